@@ -84,6 +84,11 @@ class Task(ABC):
         """What the player sees, with each item's largest value. Starts with action, win, loss."""
 
     @property
+    def cues(self) -> tuple[str, ...]:
+        """The features that are about the next choice, which cognitive models are shown."""
+        return ()
+
+    @property
     def max_total(self) -> float | None:
         """A ceiling on an episode's summed outcomes, for tasks that have no losses."""
         return None

@@ -19,9 +19,11 @@ def play(task: Task, model: Model, seed: Any) -> Iterator[dict[str, np.ndarray]]
     """
     people = model.batch[-1]
     rng = np.random.default_rng(seed)
-    mind, (state, _) = Mind(model), task.start()
+    mind, (state, seen) = Mind(model), task.start()
+    cue_places = {name: list(task.features).index(name) for name in task.cues}
     for luck in Dealer(task, new_keys(rng, people)):
+        mind.cues = {name: seen[place] for name, place in cue_places.items()}
         action = mind.choose(rng.random(people))
-        state, _, reward, info = task.step(state, action, luck)
+        state, seen, reward, info = task.step(state, action, luck)
         mind.learn(action, info["win"], info["loss"])
-        yield info | {"action": action, "reward": reward}
+        yield info | mind.cues | {"action": action, "reward": reward}

@@ -1,50 +1,100 @@
 """The likelihood of people's choices, from the functions that a model plays with."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from ils_agents.choice import log_probability
-from ils_agents.model import Model, State, Trial
+from ils_agents.model import Cues, Model, State, Trial
 
 
 @dataclass(frozen=True)
 class Choices:
-    """People's trials as arrays of (trials, people), with filler past each one's length."""
+    """People's games as arrays of (trials, games), with filler past each game's length."""
 
     action: np.ndarray
     win: np.ndarray
     loss: np.ndarray
     lengths: np.ndarray
+    games_each: np.ndarray | None = None  # by person, whose games are adjacent; by default one
+    forced: np.ndarray | None = None  # trials that teach, and are not scored
+    cues: Mapping[str, np.ndarray] = field(default_factory=dict)
+    rows: np.ndarray | None = None  # each trial's row in the table that it came from
+
+    @property
+    def people(self) -> int:
+        return len(self.lengths if self.games_each is None else self.games_each)
+
+    @cached_property
+    def player(self) -> np.ndarray:
+        """The person who played each game."""
+        return np.arange(self.people).repeat(1 if self.games_each is None else self.games_each)
+
+    @cached_property
+    def played(self) -> np.ndarray:
+        return np.asarray(np.arange(len(self.action))[:, None] < self.lengths)
+
+    @cached_property
+    def scored(self) -> np.ndarray:
+        return self.played if self.forced is None else self.played & ~self.forced
+
+    def games_of(self, people: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """These people's games, one person's after another's, and how many each has."""
+        if self.games_each is None:
+            return people, np.ones(len(people), int)
+        counts = self.games_each[people]
+        offsets = np.cumsum(self.games_each)[people] - np.cumsum(counts)
+        return np.arange(counts.sum()) + offsets.repeat(counts), counts
 
     def of(self, people: np.ndarray) -> Self:
         """These people's choices. A person may be listed more than once."""
-        lengths = self.lengths[people]
-        columns = (x[: lengths.max()].take(people, 1) for x in (self.action, self.win, self.loss))
-        action, win, loss = columns
-        return type(self)(action, win, loss, lengths)
+        games, counts = self.games_of(people)
+        own = self.only(games)
+        return own if self.games_each is None else replace(own, games_each=counts)
+
+    def only(self, games: np.ndarray) -> Self:
+        """These games, as if each were a person's only one."""
+        lengths = self.lengths[games]
+        longest = max(1, lengths.max())
+
+        def cut(values: np.ndarray) -> np.ndarray:
+            return values[:longest].take(games, 1)
+
+        return type(self)(
+            cut(self.action),
+            cut(self.win),
+            cut(self.loss),
+            lengths,
+            forced=None if self.forced is None else cut(self.forced),
+            cues={name: cut(values) for name, values in self.cues.items()},
+            rows=None if self.rows is None else cut(self.rows),
+        )
 
 
 def replay(model: Model, choices: Choices) -> Iterator[tuple[State, Trial, np.ndarray]]:
     """Each trial, with the model's state and logits before it.
 
-    The last axis of `model.batch` is people. Any axes before it are candidates for their
-    parameters.
+    The last axis of `model.batch` is games. Any axes before it are candidates for the parameters.
     """
-    state = model.initial_state()
+    state, uses_cues = model.initial_state(), model.uses_cues()
     for t, row in enumerate(zip(choices.action, choices.win, choices.loss, strict=True), 1):
+        if uses_cues:
+            shown = {name: values[t - 1] for name, values in choices.cues.items()}
+            state = model.see_cues(state, Cues({"trial": t} | shown))
         trial = model.trial(t, *row)
         yield state, trial, model.choice_logits(state, t)
         state = model.update(state, trial)
 
 
 def log_probabilities(model: Model, choices: Choices) -> Iterator[np.ndarray]:
-    """The log probability of each trial's choice, which is 0 past a person's last trial."""
+    """The log probability of each trial's choice, which is 0 where the trial is not scored."""
     size = int(np.prod(model.batch))
     positions = np.arange(size).reshape(model.batch)
-    shortest = choices.lengths.min()
-    for _, trial, logits in replay(model, choices):
+    complete = np.asarray(choices.scored.all(axis=1))
+    trials = zip(replay(model, choices), choices.scored, complete, strict=True)
+    for (_, trial, logits), scored, all_scored in trials:
         log_p = log_probability(logits, trial.action * size + positions)
-        yield log_p if trial.t <= shortest else np.where(trial.t <= choices.lengths, log_p, 0)
+        yield log_p if all_scored else np.where(scored, log_p, 0)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ils_agents import choice
-from ils_agents.model import Array, Model, State
+from ils_agents.model import Array, Cues, Model, State
 from ils_gym import InputError
 
 
@@ -14,12 +14,16 @@ class Mind:
     model: Model
     state: State = field(init=False)
     t: Array = 1  # the next choice; one int for as long as everyone keeps in step
+    cues: dict[str, Array] = field(default_factory=dict)  # shown for the next choice
 
     def __post_init__(self) -> None:
         self.state = self.model.initial_state()
 
+    def _informed(self) -> State:
+        return self.model.see_cues(self.state, Cues(self.cues, trial=self.t))
+
     def logits(self) -> np.ndarray:
-        return self.model.choice_logits(self.state, self.t)
+        return self.model.choice_logits(self._informed(), self.t)
 
     def choose(self, uniform: np.ndarray) -> np.ndarray:
         try:
@@ -28,7 +32,8 @@ class Mind:
             raise InputError(f"{self.model.name}: {error} at choice {np.max(self.t)}.") from None
 
     def learn(self, action: Array, win: Array, loss: Array) -> None:
-        self.state = self.model.update(self.state, self.model.trial(self.t, action, win, loss))
+        trial = self.model.trial(self.t, action, win, loss)
+        self.state = self.model.update(self._informed(), trial)
         self.t = self.t + 1
 
     def forget(self, who: np.ndarray) -> None:

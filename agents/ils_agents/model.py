@@ -14,6 +14,16 @@ Array: TypeAlias = Any  # a NumPy array, or a number that broadcasts like one
 State: TypeAlias = dict[str, Array]
 
 
+class Cues(dict[str, Array]):
+    """What people are shown before a choice, by name. `trial` counts missed trials too."""
+
+    def __missing__(self, name: str) -> Array:
+        raise InputError(
+            f"The model needs the cue {name!r}, and here there is only: {', '.join(self)}. "
+            f"Give --cue {name} for a file, or use a task that shows it."
+        )
+
+
 @dataclass(frozen=True)
 class Parameter:
     """A free parameter. On a model instance, the attribute holds its value for each person."""
@@ -52,6 +62,7 @@ class Context:
     initial_expectancy: float = 0.0
     max_total: float | None = None  # the most that an episode can pay, in the task's units
     ordered_actions: bool = True
+    cues: tuple[str, ...] = ()  # the names of what is shown before each choice
 
     SETTINGS: ClassVar = ("outcome_scale", "initial_expectancy", "max_total")
 
@@ -70,6 +81,7 @@ class Context:
             task.initial_expectancy,
             task.max_total,
             task.ordered_actions,
+            task.cues,
         )
 
 
@@ -138,6 +150,14 @@ class Model(ABC):
     @abstractmethod
     def update(self, state: State, trial: Trial) -> State:
         """What people know after `trial`. Returns new arrays, and changes none in place."""
+
+    def see_cues(self, state: State, cues: Cues) -> State:
+        """What people know once they have seen a trial's cues, just before they choose."""
+        return state
+
+    @classmethod
+    def uses_cues(cls) -> bool:
+        return cls.see_cues is not Model.see_cues
 
     def signals(self, state: State, trial: Trial) -> State:
         """Values to report for a trial, given the state before it, for use as regressors."""

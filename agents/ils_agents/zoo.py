@@ -9,47 +9,20 @@ from ils_agents.agent import Agent
 from ils_agents.baselines import fixed
 from ils_agents.baselines.record import Record, describe
 from ils_agents.baselines.settings import RANGES, check_algorithm_suits, settings_for
+from ils_agents.catalogue import MODELS, ModelLike, model_class
 from ils_agents.cognitive import CognitiveAgent, context_of
 from ils_agents.env_facts import EnvFacts
-from ils_agents.model import Context, Model
-from ils_agents.models.eligibility_trace import EligibilityTrace
-from ils_agents.models.expectancy import EV, EVPU, PVL, PVL2, PVLDelta, QLearning
-from ils_agents.models.ibl import IBL
-from ils_agents.models.leaky_risk import LeakyRisk
-from ils_agents.models.orl import ORL
-from ils_agents.models.reactive import Reactive
+from ils_agents.model import Model
 from ils_agents.models.uniform import Random
-from ils_agents.models.vpp import VPP
-from ils_agents.user_models import import_model
 from ils_gym import InputError, Task
 from ils_gym.checks import check_seed, unknown
 
 if TYPE_CHECKING:
     from ils_agents.baselines.policy import PolicyAgent
 
-# A name in the zoo, "FILE.py:Class", or the class itself.
-ModelLike: TypeAlias = str | type[Model]
-# The same, or a baseline's name, or the folder of a trained policy.
+# A model, a baseline's name, or the folder of a trained policy.
 AgentLike: TypeAlias = ModelLike | os.PathLike[str]
 
-MODELS: dict[str, type[Model]] = {
-    model.name: model
-    for model in (
-        Random,
-        EV,
-        EVPU,
-        PVL,
-        PVL2,
-        LeakyRisk,
-        Reactive,
-        QLearning,
-        PVLDelta,
-        VPP,
-        ORL,
-        EligibilityTrace,
-        IBL,
-    )
-}
 BASELINES = tuple(RANGES)
 BEST_FIXED = "best-fixed"
 
@@ -57,26 +30,6 @@ BEST_FIXED = "best-fixed"
 def names() -> list[str]:
     """Every agent that `make` knows by name."""
     return [*MODELS, BEST_FIXED, *BASELINES]
-
-
-def model_names(context: Context | None = None) -> list[str]:
-    """The cognitive models, or those that suit a task."""
-    return [name for name, model in MODELS.items() if not (context and model.objection(context))]
-
-
-def model_class(model: ModelLike, context: Context | None = None) -> type[Model]:
-    """The class behind a model's name. Given a task's context, refuses a model that is unsuited."""
-    if isinstance(model, str) and ".py" in Path(model).suffix:
-        model = import_model(model)
-    found = MODELS.get(model.lower()) if isinstance(model, str) else model
-    if not (isinstance(found, type) and issubclass(found, Model)):
-        raise unknown("model", model, [*MODELS, "or your own as FILE.py:Class"])
-    if missing := sorted(found.__abstractmethods__):
-        raise InputError(f"The model {found.name} must define {', '.join(missing)}.")
-    if context and (objection := found.objection(context)):
-        suited = ", ".join(model_names(context))
-        raise InputError(f"{found.name} does not suit this task: {objection}. These do: {suited}.")
-    return found
 
 
 def resolve(agent: AgentLike) -> type[Model] | str | Path:

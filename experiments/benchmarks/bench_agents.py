@@ -7,7 +7,7 @@ from bench_envs import stepper
 from measure import Row, peer_python, ratio_row, side_by_side
 
 import ils_agents
-from ils_experiments import episodes
+from ils_experiments.evaluation import episodes
 from ils_gym import make_task
 
 LANDSLIDE, MATCHING, IOWA = "ILS/LandslideHigh-v0", "ILS/Matching-v0", "ILS/IowaGambling-v0"

@@ -14,8 +14,8 @@ import ils_experiments
 from ils_agents.baselines.learning import learn
 from ils_agents.baselines.settings import settings_for
 from ils_agents.baselines.vec_env import TaskVecEnv
-from ils_experiments.comparison.cases import cases_of
-from ils_experiments.comparison.scoring import Exam
+from ils_experiments.evaluation.cases import cases_of
+from ils_experiments.evaluation.scoring import Exam
 
 HIGH, MATCHING = "ILS/LandslideHigh-v0", "ILS/Matching-v0"
 TRADEOFF = "ILS/LandslideTradeoff-v0"

@@ -10,9 +10,9 @@ from measure import Row, command_row
 
 from ils_agents import Context, model_class, model_names
 from ils_experiments import calibrate, simulate
-from ils_experiments.calibration import search, statistics
-from ils_experiments.calibration.data import read_data
-from ils_experiments.published import LANDSLIDE_MODELS, LANDSLIDE_PEOPLE, LANDSLIDE_TASKS
+from ils_experiments.data.published import LANDSLIDE_MODELS, LANDSLIDE_PEOPLE, LANDSLIDE_TASKS
+from ils_experiments.studies.landslide.calibration import search, statistics
+from ils_experiments.studies.landslide.calibration.data import read_data
 from ils_gym import make_task
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from measure import SHARED, Row, command_row, side_by_side
 
 from ils_experiments import simulate
-from ils_experiments.reading import read_trials
+from ils_experiments.data.reading import read_trials
 
 IOWA, LANDSLIDE = "ILS/IowaGambling-v0", "ILS/LandslideHigh-v0"
 

@@ -6,8 +6,8 @@ calibrated.csv is a copy of the generalisation.csv that `ils replicate landslide
 import csv
 from pathlib import Path
 
-from ils_agents.zoo import MODELS
-from ils_experiments.published import TASK_CONDITIONS
+from ils_agents.catalogue import MODELS
+from ils_experiments.data.published import TASK_CONDITIONS
 
 FILE = Path(__file__).with_suffix(".csv")
 JOINT = "low+high"

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import ils_agents
 from ils_agents.baselines.settings import planned_steps, settings_for
 from ils_agents.zoo import BASELINES
-from ils_experiments.episodes import play
+from ils_experiments.evaluation.episodes import play
 from ils_gym import InputError, make_task
 
 LOW, HIGH, MATCHING = "ILS/LandslideLow-v0", "ILS/LandslideHigh-v0", "ILS/Matching-v0"

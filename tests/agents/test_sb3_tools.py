@@ -9,7 +9,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecNorm
 
 import ils_agents
 from ils_agents.baselines.vec_env import TaskVecEnv
-from ils_experiments.episodes import play
+from ils_experiments.evaluation.episodes import play
 from ils_gym import InputError, task_ids
 
 HIGH, IOWA = "ILS/LandslideHigh-v0", "ILS/IowaGambling-v0"

@@ -6,9 +6,10 @@ import pandas as pd
 import pytest
 
 import ils_agents
-from ils_experiments import calibrate, episodes, simulate
-from ils_experiments.calibration import cohorts
-from ils_experiments.published import LANDSLIDE_TASKS
+from ils_experiments import calibrate, simulate
+from ils_experiments.data.published import LANDSLIDE_TASKS
+from ils_experiments.evaluation import episodes
+from ils_experiments.studies.landslide.calibration import cohorts
 from ils_gym import InputError, make_task
 
 SUITED = ils_agents.model_names(ils_agents.Context.of(make_task(LANDSLIDE_TASKS["low"])))

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from ils_experiments import simulate
-from ils_experiments.calibration.data import read_data
+from ils_experiments.studies.landslide.calibration.data import read_data
 
 TRIALS = """condition,participant,round,investment,income
 low,a,1,50,100

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import pearsonr
 
-from ils_experiments.calibration import search, statistics
-from ils_experiments.calibration.target import Target, by_block
+from ils_experiments.studies.landslide.calibration import search, statistics
+from ils_experiments.studies.landslide.calibration.target import Target, by_block
 
 MODEL, DATA = np.array([0.2, 0.4, 0.6]), np.array([0.1, 0.5, 0.3])
 curves = st.lists(st.integers(0, 100), min_size=5, max_size=5).map(lambda v: np.array(v) / 100)

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from ils_experiments import calibrated, compare, train
-from ils_experiments.comparison.scoring import Scale
+from ils_experiments.evaluation.scoring import Scale
 from ils_gym import InputError
 
 LOW, HIGH, MATCHING = "ILS/LandslideLow-v0", "ILS/LandslideHigh-v0", "ILS/Matching-v0"

@@ -12,7 +12,7 @@ from ils_experiments.inference.minimise import minimise
 from ils_experiments.inference.problem import pose
 from ils_experiments.inference.sample import Sample
 from ils_experiments.inference.selection import select
-from ils_experiments.parallel import Workers
+from ils_experiments.jobs.parallel import Workers
 
 
 def batched(function, gradient):

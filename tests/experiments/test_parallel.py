@@ -11,9 +11,9 @@ from distributed import Client, LocalCluster
 
 from ils_agents import model_class
 from ils_experiments import fit, simulate
-from ils_experiments.checkpoints import Checkpoints
 from ils_experiments.inference import estimates
-from ils_experiments.parallel import workers
+from ils_experiments.jobs.checkpoints import Checkpoints
+from ils_experiments.jobs.parallel import workers
 from ils_gym import InputError
 
 IOWA = "ILS/IowaGambling-v0"

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from ils_experiments import read, simulate
-from ils_experiments.reading import limits, people, read_trials
-from ils_experiments.reading.sheets import load_sheet
-from ils_experiments.results import write_table
+from ils_experiments.data.reading import limits, people, read_trials
+from ils_experiments.data.reading.sheets import load_sheet
+from ils_experiments.output.files import write_table
 from ils_gym import InputError, task_ids
 
 IOWA, MATCHING, HIGH = "ILS/IowaGambling-v0", "ILS/Matching-v0", "ILS/LandslideHigh-v0"

@@ -7,12 +7,12 @@ import pytest
 from ils_agents import model_class
 from ils_experiments import replicate_landslide, simulate
 from ils_experiments.calibrated import parameters_for
-from ils_experiments.calibration.fits import Fit, Run
-from ils_experiments.calibration.search import Found, Problem
-from ils_experiments.calibration.target import Target
-from ils_experiments.published import LANDSLIDE_MODELS, LANDSLIDE_TASKS
-from ils_experiments.replication.claims import CONTRADICTED, HOLDS, UNTESTABLE
-from ils_experiments.replication.landslide import verdicts
+from ils_experiments.data.published import LANDSLIDE_MODELS, LANDSLIDE_TASKS
+from ils_experiments.studies.claims import CONTRADICTED, HOLDS, UNTESTABLE
+from ils_experiments.studies.landslide.calibration.fits import Fit, Run
+from ils_experiments.studies.landslide.calibration.search import Found, Problem
+from ils_experiments.studies.landslide.calibration.target import Target
+from ils_experiments.studies.landslide.replication import verdicts
 
 
 @pytest.fixture(scope="module")

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ils_experiments import replicate_matching
-from ils_experiments.replication.claims import CONTRADICTED, HOLDS, INCONCLUSIVE, UNTESTABLE
-from ils_experiments.replication.matching import cases, correlation, verdicts
+from ils_experiments.studies.claims import CONTRADICTED, HOLDS, INCONCLUSIVE, UNTESTABLE
+from ils_experiments.studies.matching import cases, correlation, verdicts
 
 signs = st.lists(st.sampled_from([-1.0, 1.0]), min_size=1, max_size=20).map(np.array)
 QUICK = ("--runs", 100, "--agent", "random", "--jobs", 1, "--out", "out")

@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ils_experiments import results, simulate
-from ils_experiments.report import Report
+from ils_experiments import simulate
+from ils_experiments.output import files
+from ils_experiments.output.report import Report
 
 HIGH = "ILS/LandslideHigh-v0"
 
@@ -72,15 +73,15 @@ def test_bad_input(ils, arguments, message):
 
 @given(st.text("'=+-@ \t1a", max_size=5))
 def test_text_never_starts_a_formula_and_comes_back(text):
-    written = results.defuse(text)
+    written = files.defuse(text)
     assert written.lstrip()[:1] not in set("=+-@") or written[1:].isdigit()
-    assert results.restore(written) == text
+    assert files.restore(written) == text
 
 
 def test_markup_stays_text_in_a_report():
     report, markup = Report("<script>"), "<script>$\\x$"
     report.table(pd.DataFrame({markup: [markup]}), markup)
-    with report.panels(markup) as (axes,):
+    with report.panels("figure", markup) as (axes,):
         axes.plot([0, 1], label=markup)
     assert "<script" not in report.html({"file": markup})
 

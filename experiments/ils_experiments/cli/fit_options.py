@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from ils_agents.zoo import MODELS
+from ils_agents.catalogue import MODELS
 from ils_experiments.cli import options
 
 

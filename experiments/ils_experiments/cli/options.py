@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import click
 
-from ils_experiments import destinations
+from ils_experiments.output import destinations
 from ils_gym import task_id
 
 if TYPE_CHECKING:
@@ -96,7 +96,7 @@ def out_folder(name: str) -> Decorator:
     """--out and --overwrite. With neither, each run gets a new folder under results/."""
 
     def choose(ctx: click.Context, param: click.Parameter, folder: Path | None) -> Path:
-        return folder or destinations.unused_folder(Path("results", name))
+        return folder or ctx.with_resource(destinations.claim_unused_folder(Path("results", name)))
 
     return together(
         click.option(

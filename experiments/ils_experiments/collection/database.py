@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from ils_experiments.destinations import PathLike
+from ils_experiments.output.destinations import PathLike
 from ils_gym import InputError
 
 APPLICATION_ID = int.from_bytes(b"ILSG")

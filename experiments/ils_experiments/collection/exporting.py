@@ -11,9 +11,9 @@ from typing import Any
 import pandas as pd
 
 from ils_experiments.collection.database import connect, read_design
-from ils_experiments.destinations import PathLike, check_file
-from ils_experiments.published import TASK_CONDITIONS
-from ils_experiments.results import write_table
+from ils_experiments.data.published import TASK_CONDITIONS
+from ils_experiments.output.destinations import PathLike, check_file
+from ils_experiments.output.files import write_table
 from ils_gym import InputError, make_task, task_id
 from ils_gym.checks import unknown
 from ils_gym.landslide import Landslide

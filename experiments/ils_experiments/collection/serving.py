@@ -10,7 +10,7 @@ from typing import Any
 
 from ils_experiments.collection.pages import Pages
 from ils_experiments.collection.study import Study
-from ils_experiments.destinations import PathLike
+from ils_experiments.output.destinations import PathLike
 from ils_gym import InputError
 from ils_gym.checks import as_list, check_seed, check_whole
 

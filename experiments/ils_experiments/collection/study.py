@@ -16,7 +16,7 @@ import numpy as np
 
 from ils_experiments.collection.database import connect, fix_design
 from ils_experiments.collection.game import Game, game_type
-from ils_experiments.destinations import PathLike
+from ils_experiments.output.destinations import PathLike
 from ils_gym import InputError, make_task, task_id
 
 MAX_STARTS_A_MINUTE = 600

@@ -9,7 +9,7 @@ import numpy as np
 from ils_experiments.inference.maximum_likelihood import maximum_likelihood, screen_for
 from ils_experiments.inference.problem import IMPOSSIBLE, Problem
 from ils_experiments.inference.sample import Sample
-from ils_experiments.parallel import Workers
+from ils_experiments.jobs.parallel import Workers
 
 if TYPE_CHECKING:
     from ils_experiments.inference.hierarchical import GroupFit

@@ -15,7 +15,7 @@ from ils_experiments.inference.maximum_likelihood import sobol
 from ils_experiments.inference.posteriors import Posteriors, log_normal, posteriors
 from ils_experiments.inference.problem import Problem
 from ils_experiments.inference.sample import Sample
-from ils_experiments.parallel import Workers
+from ils_experiments.jobs.parallel import Workers
 
 MAX_ROUNDS = 20
 TOLERANCE = 0.25  # on a round's change to any mean or spread, in standard errors of that mean

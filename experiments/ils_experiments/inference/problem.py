@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ils_agents import Context, Model
+from ils_agents.catalogue import ModelLike, model_class
 from ils_agents.likelihood import Choices, log_probabilities
-from ils_agents.zoo import ModelLike, model_class
 from ils_gym import InputError, checks
 
 IMPOSSIBLE = 1e29  # an nll this large stands for a choice of probability 0
@@ -56,7 +56,7 @@ class Problem:
 
     def nll(self, values: np.ndarray, choices: Choices) -> np.ndarray:
         """(candidates, people), from `values` of (candidates, people or 1, parameters)."""
-        people = np.arange(len(choices.lengths))
+        people = np.arange(choices.people)
         nll = -self._summarise(sum, len(values), values, choices, people)
         return np.where(np.isnan(nll), np.inf, nll)
 
@@ -87,20 +87,23 @@ class Problem:
         people: np.ndarray,
     ) -> np.ndarray:
         """A summary of each person's log probabilities, or NaN where the model fails on them."""
-        result = np.full((rows, len(people)), np.nan)
-        batches = -(-len(values) * len(people) * self.context.n_actions // _BATCH)
-        waiting = np.array_split(np.arange(len(people)), min(batches, len(people)))
+        games, counts = choices.games_of(people)
+        owner = np.arange(len(people)).repeat(counts)
+        result = np.full((rows, len(games)), np.nan)
+        batches = -(-len(values) * len(games) * self.context.n_actions // _BATCH)
+        by_length = np.argsort(choices.lengths[games], kind="stable")  # so as to pad little
+        waiting = np.array_split(by_length, min(batches, len(games)))
         while waiting:
-            who = waiting.pop()
-            own = values if values.shape[1] == 1 else values[:, who]
+            some = waiting.pop()
+            own = values if values.shape[1] == 1 else values[:, owner[some]]
             try:
-                model = self.build(own, (len(values), len(who)))
-                result[:, who] = summary(log_probabilities(model, choices.of(people[who])))
+                model = self.build(own, (len(values), len(some)))
+                result[:, some] = summary(log_probabilities(model, choices.only(games[some])))
             except MemoryError:
                 raise
             except Exception:  # whatever a model raises for one person must not cost the others
-                waiting += np.array_split(who, 2) if len(who) > 1 else []
-        return result
+                waiting += np.array_split(some, 2) if len(some) > 1 else []
+        return np.add.reduceat(result, np.cumsum(counts) - counts, axis=1)
 
 
 def _sums_and_products(trials: Iterator[np.ndarray]) -> np.ndarray:

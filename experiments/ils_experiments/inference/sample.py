@@ -1,6 +1,6 @@
 """People's choices, cut into parts for workers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -14,11 +14,12 @@ _PART_PEOPLE = 500
 
 @dataclass(frozen=True)
 class Sample:
-    """People of like length share a part, so that little of it is padding."""
+    """People whose games are of like length share a part, so that little of it is padding."""
 
     parts: list[tuple[np.ndarray, Choices]]  # who is in the part, and their choices
-    lengths: np.ndarray
+    lengths: np.ndarray  # each person's scored trials
     group: np.ndarray  # each person's, from 0
+    scored_rows: np.ndarray
 
     @classmethod
     def from_rows(
@@ -28,25 +29,55 @@ class Sample:
         loss: np.ndarray,
         lengths: np.ndarray,
         group: np.ndarray | None = None,
+        *,
+        game: np.ndarray | None = None,
+        forced: np.ndarray | None = None,
+        cues: Mapping[str, np.ndarray] | None = None,
     ) -> Self:
-        """From flat columns that hold one person's trials after another's."""
-        first_rows, order = np.cumsum(lengths) - lengths, np.argsort(lengths, kind="stable")
-        size_class = np.log(lengths[order]) // np.log(4)
+        """From flat columns that hold one person's `lengths` trials after another's.
+
+        `game` is a whole number that tells one person's games apart. They may be interleaved.
+        """
+        person = np.arange(len(lengths)).repeat(lengths)
+        game = np.zeros(len(person), int) if game is None else game
+        order = np.lexsort((game, person))
+        is_new = (np.diff(person, prepend=-1) != 0) | (np.diff(game[order], prepend=0) != 0)
+        starts = np.flatnonzero(is_new)
+        game_lengths, player = np.diff(starts, append=len(order)), person[starts]
+        games_each = np.bincount(player)
+        longest = np.maximum.reduceat(game_lengths, np.cumsum(games_each) - games_each)
+
         parts = []
-        for alike in np.split(order, np.flatnonzero(np.diff(size_class)) + 1):
-            count = np.ceil(max(lengths[alike].sum() / _PART_TRIALS, len(alike) / _PART_PEOPLE))
-            for who in np.array_split(alike, min(int(count), len(alike))):
-                trial = np.arange(lengths[who].max())[:, None]
-                rows = first_rows[who] + np.minimum(trial, lengths[who] - 1)
-                # Filler pays nothing, so that it cannot carry anyone past a model's limit.
-                wins, losses = (np.where(trial < lengths[who], x[rows], 0) for x in (win, loss))
-                parts.append((who, Choices(action[rows], wins, losses, lengths[who])))
-        return cls(parts, lengths, np.zeros(len(lengths), int) if group is None else group)
+        for who in _alike(longest, lengths):
+            own = np.flatnonzero(np.isin(player, who))
+            trial = np.arange(longest[who].max())[:, None]
+            rows = order[starts[own] + np.minimum(trial, game_lengths[own] - 1)]
+            # Filler pays nothing, so that it cannot carry anyone past a model's limit.
+            played = trial < game_lengths[own]
+            choices = Choices(
+                action[rows],
+                np.where(played, win[rows], 0),
+                np.where(played, loss[rows], 0),
+                game_lengths[own],
+                games_each[who] if len(own) > len(who) else None,
+                None if forced is None else forced[rows],
+                {name: values[rows] for name, values in (cues or {}).items()},
+                rows,
+            )
+            parts.append((who, choices))
+        scored = np.arange(len(person)) if forced is None else np.flatnonzero(~forced)
+        group = np.zeros(len(lengths), int) if group is None else group
+        return cls(parts, np.bincount(person[scored], minlength=len(lengths)), group, scored)
 
     def first(self, lengths: np.ndarray) -> Self:
-        """Each person's first so many trials."""
-        parts = [(who, replace(choices, lengths=lengths[who])) for who, choices in self.parts]
-        return replace(self, parts=parts, lengths=lengths)
+        """Each person's trials, up to their first so many scored ones."""
+        last_rows = self.scored_rows[np.cumsum(self.lengths) - self.lengths + lengths - 1]
+        parts = []
+        for who, choices in self.parts:
+            kept = choices.played & (choices.rows <= last_rows[who][choices.player])
+            parts.append((who, replace(choices, lengths=kept.sum(axis=0))))
+        scored = self.scored_rows[self.scored_rows <= last_rows.repeat(self.lengths)]
+        return replace(self, parts=parts, lengths=lengths, scored_rows=scored)
 
     def split(self, shared: tuple[Any, ...], *per_person: np.ndarray) -> list[tuple[Any, ...]]:
         """Each part's arguments: those shared, its choices, and its rows of the other arrays."""
@@ -56,3 +87,12 @@ class Sample:
         """The parts' results, with people back in their own order."""
         order = np.concatenate([who for who, _ in self.parts])
         return np.concatenate(results)[np.argsort(order)]
+
+
+def _alike(longest_game: np.ndarray, trials: np.ndarray) -> Iterator[np.ndarray]:
+    """The people of each part, in their own order."""
+    order = np.argsort(longest_game, kind="stable")
+    size_class = np.log(longest_game[order]) // np.log(4)
+    for alike in np.split(order, np.flatnonzero(np.diff(size_class)) + 1):
+        count = np.ceil(max(trials[alike].sum() / _PART_TRIALS, len(alike) / _PART_PEOPLE))
+        yield from map(np.sort, np.array_split(alike, min(int(count), len(alike))))

@@ -12,5 +12,4 @@ from ils_experiments.cli import options
 @options.task_settings
 def command(**arguments: Any) -> None:
     """Check that your own model, FILE.py:Class, can play and be fitted."""
-    for model, passed in ils_experiments.check_model(**arguments).itertuples(index=False):
-        click.echo(f"{model} {passed}.")
+    click.echo(ils_experiments.check_model(**arguments).summary)

@@ -1,0 +1,1 @@
+"""People's trials: files become a Dataset."""

@@ -1,0 +1,1 @@
+"""Playing episodes, and scoring what was played."""

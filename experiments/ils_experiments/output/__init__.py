@@ -1,0 +1,1 @@
+"""What workflows hand back: results, reports, and the places they are written to."""

@@ -1,1 +1,0 @@
-"""The two studies, rerun from start to finish."""

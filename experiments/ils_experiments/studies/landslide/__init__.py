@@ -1,0 +1,1 @@
+"""The landslide study of Chaturvedi and Dutt (2021)."""

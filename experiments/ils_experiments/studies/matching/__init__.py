@@ -1,0 +1,1 @@
+"""The matching study of Belogolova and Daitch: `ils replicate matching`."""
