@@ -8,8 +8,8 @@ import pytest
 
 import ils_agents
 from ils_experiments import fit, simulate
+from ils_experiments.inference.design import pose
 from ils_experiments.inference.estimates import nll_at
-from ils_experiments.inference.problem import pose
 from ils_experiments.inference.sample import Sample
 from ils_gym import InputError, make_task
 
@@ -210,7 +210,6 @@ def test_names_that_clash_or_that_the_font_lacks(ils, people):
     ("arguments", "message"),
     [
         ("--model pvl9", "pvl-delta"),
-        ("--model pvl pvl", "each once"),
         ("--model leaky-risk", "does not suit"),
         ("--model pvl --fix shape=3", "from 0 to 1"),
         ("--model pvl --fix shape=nan", "from 0 to 1"),

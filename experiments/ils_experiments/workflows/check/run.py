@@ -7,7 +7,7 @@ import pandas as pd
 
 from ils_agents import Context
 from ils_agents.catalogue import ModelLike
-from ils_experiments.inference.problem import pose
+from ils_experiments.inference.design import pose
 from ils_experiments.inference.soundness import check_thoroughly
 from ils_experiments.output.files import run_record
 from ils_experiments.output.result import Contents, Result
