@@ -3,15 +3,19 @@
 from pathlib import Path
 from typing import TypeAlias
 
+from ils_agents.add_ons import ADD_ONS, with_add_on
 from ils_agents.model import Context, Model
+from ils_agents.models.dual_rate import DualRate
 from ils_agents.models.eligibility_trace import EligibilityTrace
 from ils_agents.models.expectancy import EV, EVPU, PVL, PVL2, PVLDelta, QLearning
 from ils_agents.models.ibl import IBL
+from ils_agents.models.kalman import Kalman
 from ils_agents.models.leaky_risk import LeakyRisk
 from ils_agents.models.orl import ORL
 from ils_agents.models.reactive import Reactive
 from ils_agents.models.uniform import Random
 from ils_agents.models.vpp import VPP
+from ils_agents.models.vse import VSE
 from ils_agents.user_models import import_model
 from ils_gym import InputError
 from ils_gym.checks import unknown
@@ -35,6 +39,9 @@ MODELS: dict[str, type[Model]] = {
         ORL,
         EligibilityTrace,
         IBL,
+        VSE,
+        Kalman,
+        DualRate,
     )
 }
 
@@ -44,8 +51,16 @@ def model_names(context: Context | None = None) -> list[str]:
     return [name for name, model in MODELS.items() if not (context and model.objection(context))]
 
 
+def has_add_on(name: str) -> bool:
+    """Whether a name has the form of pvl+lapse."""
+    return name.lower().endswith(tuple(f"+{add_on}" for add_on in ADD_ONS))
+
+
 def model_class(model: ModelLike, context: Context | None = None) -> type[Model]:
     """The class behind a model's name. Given a task's context, refuses a model that is unsuited."""
+    if isinstance(model, str) and has_add_on(model):
+        plain, _, add_on = model.rpartition("+")
+        model = with_add_on(model_class(plain), add_on.lower())
     if isinstance(model, str) and ".py" in Path(model).suffix:
         model = import_model(model)
     found = MODELS.get(model.lower()) if isinstance(model, str) else model

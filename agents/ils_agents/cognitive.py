@@ -29,6 +29,9 @@ class CognitiveAgent(Agent):
         self._rng = np.random.default_rng()
         self._mind = self._new_mind(env.copies or 1)
         self._ended: np.ndarray | None = None
+        self._reads_cues = bool(self.context.cues) and model.uses_cues()
+        # Users' models are promised arrays. The zoo's also take numbers, which cost half as much.
+        self._takes_numbers = not env.copies and model.__module__.startswith("ils_agents.models.")
 
     def _new_mind(self, people: int) -> Mind:
         for name, value in self.parameters.items():
@@ -51,14 +54,25 @@ class CognitiveAgent(Agent):
         self._ended = None if self._ended is None else self._ended & ~who
 
     def probabilities(self, observation: Any = None) -> np.ndarray:
+        if self._reads_cues:
+            self._mind.cues = self._cues(observation)
         probabilities = softmax(self._mind.logits()).T
         return probabilities if self.env.copies else probabilities[0]
 
     def act(self, observation: Any = None) -> Any:
-        actions = self._mind.choose(self._rng.random(self._mind.model.batch))
-        return (actions if self.env.copies else actions.item()) + self._first_action
+        if self._reads_cues:
+            self._mind.cues = self._cues(observation)
+        if not self.env.copies:
+            return self._mind.choose_alone(self._rng.random()) + self._first_action
+        return self._mind.choose(self._rng.random(self.env.copies)) + self._first_action
 
     def update(self, action: Any, reward: Any, terminated: Any, truncated: Any, info: Any) -> None:
+        mid_episode = terminated is False and truncated is False and self._ended is None
+        if self._takes_numbers and mid_episode and type(action) is int and self.env.task:
+            index = action - self._first_action
+            if 0 <= index < self.context.n_actions and "win" in info:
+                self._mind.learn(index, np.float64(info["win"]), np.float64(info["loss"]))
+                return
         action = np.array(action, ndmin=1) - self._first_action
         valid = action.dtype.kind in "iu" and action.shape == self._mind.model.batch
         if not valid or action.astype(np.uint64).max() >= self.context.n_actions:
@@ -96,11 +110,22 @@ class CognitiveAgent(Agent):
                 )
             mind.learn(action, win, loss)
         mind.forget(starting)
+        if self._reads_cues:
+            mind.cues = self._cues(observation)
         if deterministic:
             actions = mind.logits().argmax(axis=0)
         else:
             actions = mind.choose(self._rng.random(len(played)))
         return actions.reshape(np.shape(observation)[:-1]), (mind,)
+
+    def _cues(self, observation: Any) -> dict[str, np.ndarray]:
+        task = self.env.task
+        if task is None or observation is None:
+            raise InputError(f"{self.model.name} uses cues, so give it the env's observation.")
+        self._read(observation)  # refuses one that a wrapper has changed
+        scales = task.observation_scales
+        columns = dict(zip(scales, np.array(observation, float, ndmin=2).T, strict=True))
+        return {name: _six_digits(columns[name] * scales[name]) for name in task.cues}
 
     def _read(self, observation: Any) -> tuple[np.ndarray, ...]:
         """Trials played, and the last action, win and loss, from unaltered observations."""

@@ -1,6 +1,9 @@
 """A model and its state, for a batch of people who are playing."""
 
+from bisect import bisect
 from dataclasses import dataclass, field
+from itertools import accumulate
+from math import exp
 
 import numpy as np
 
@@ -18,8 +21,11 @@ class Mind:
 
     def __post_init__(self) -> None:
         self.state = self.model.initial_state()
+        self._uses_cues = self.model.uses_cues()
 
     def _informed(self) -> State:
+        if not self._uses_cues:
+            return self.state
         return self.model.see_cues(self.state, Cues(self.cues, trial=self.t))
 
     def logits(self) -> np.ndarray:
@@ -30,6 +36,15 @@ class Mind:
             return choice.sample(self.logits(), uniform)
         except FloatingPointError as error:
             raise InputError(f"{self.model.name}: {error} at choice {np.max(self.t)}.") from None
+
+    def choose_alone(self, uniform: float) -> int:
+        """`choose` for one person, whose few logits are quicker as Python numbers."""
+        logits = self.logits().ravel().tolist()
+        top = max(logits)
+        cumulative = list(accumulate([exp(logit - top) for logit in logits]))
+        if not cumulative[-1] >= 1:
+            return int(self.choose(np.array([uniform]))[0])  # which names the fault
+        return bisect(cumulative, uniform * cumulative[-1], hi=len(logits) - 1)
 
     def learn(self, action: Array, win: Array, loss: Array) -> None:
         trial = self.model.trial(self.t, action, win, loss)

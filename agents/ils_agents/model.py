@@ -4,6 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeAlias, overload
 
 import numpy as np
@@ -124,7 +125,8 @@ class Model(ABC):
         self.context, self.batch = context, batch
         self.actions = np.arange(context.n_actions).reshape(-1, *[1] * len(batch))
         for name, parameter in self.parameters.items():
-            setattr(self, name, np.asarray(values.get(name, parameter.default), float))
+            # [()] makes one value a NumPy scalar, whose arithmetic is quicker than an array's.
+            setattr(self, name, np.asarray(values.get(name, parameter.default), float)[()])
 
     @classmethod
     def checked(cls, values: dict[str, Any]) -> dict[str, np.ndarray]:
@@ -180,7 +182,13 @@ class Model(ABC):
         scale = self.context.outcome_scale
         if scale != 1:
             win, loss = win / scale, loss / scale
+        if type(action) is int:
+            return Trial(t, action, self._one_hot[action], win, loss, win - loss)
         return Trial(t, action, (self.actions == action).astype(float), win, loss, win - loss)
+
+    @cached_property
+    def _one_hot(self) -> list[np.ndarray]:
+        return [(self.actions == action).astype(float) for action in range(len(self.actions))]
 
     def choice_logits(self, state: State, t: Array) -> np.ndarray:
         """`logits`, checked, in the full shape of (actions, *batch)."""

@@ -11,9 +11,11 @@ from hypothesis import strategies as st
 
 import ils_agents
 from ils_agents import Context
+from ils_agents.add_ons import Lapse
 from ils_agents.choice import log_probability, sample, softmax
 from ils_agents.mind import Mind
 from ils_agents.rules import signed_power
+from ils_gym import InputError
 
 MODELS = ils_agents.model_names()
 
@@ -60,6 +62,12 @@ def test_parameters_have_the_published_order_and_bounds():
         | {"frequency_weight": (-10, 10), "persistence_weight": (-10, 10)},
         "eligibility-trace": rate | {"trace_decay": (0, 1)} | beta,
         "ibl": {"decay": (0, 5), "noise": (0.01, 5)} | beta,
+        "vse": {"shape": (0, 1), "retention": (0, 1), "exploration_rate": (0, 1)}
+        | {"exploration_bonus": (-10, 10), "consistency": (0, 5)},
+        "kalman": {"retention": (0, 1), "drift": (0, 10), "prior_variance": (0, 100)}
+        | beta
+        | {"exploration_bonus": (-10, 10), "stickiness": (-10, 10)},
+        "dual-rate": {"gain_rate": (0, 1), "loss_rate": (0, 1)} | beta | {"stickiness": (-10, 10)},
     }
     assert list(expected) == MODELS[: len(expected)]  # a new model joins at the end
     for name, bounds in expected.items():
@@ -158,6 +166,43 @@ def test_ibl():
     assert chances(mind) == softmax_of(0.5 * (weights @ [1, 4, -2]) / weights.sum(), 0.5)
 
 
+def test_vse():
+    # E = (3 − 2, 0, 0) and X = (0, 2, 2). Then E = (.5, 4, 0) and X = (.5, 0, 2). θ = 2.
+    parameters = {"shape": 0.5, "retention": 0.5, "consistency": 1}
+    parameters |= {"exploration_rate": 0.25, "exploration_bonus": 2}
+    mind = after("vse", [(0, 9, 4), (1, 16, 0)], Context(3), **parameters)
+    assert chances(mind) == softmax_of(2, 8, 4)
+
+
+def test_kalman():
+    # k = 3/4 gives m = (4, 1) and v = (.75, 3), which decay to m = (2.5, 1), v = (1.1875, 1.75).
+    parameters = {"retention": 0.5, "drift": 1, "prior_variance": 3, "inverse_temperature": 2}
+    parameters |= {"exploration_bonus": 3, "stickiness": -1}
+    mind = after("kalman", [(0, 5, 0)], Context(2, initial_expectancy=1), **parameters)
+    assert chances(mind) == softmax_of(5 + 3 * sqrt(1.1875) - 1, 2 + 3 * sqrt(1.75))
+
+
+def test_dual_rate():
+    # E_0 = 4. A win of 2 is worse than expected, so E_0 = 3.5. Then E_1 = −1.
+    parameters = {"gain_rate": 0.5, "loss_rate": 0.25, "inverse_temperature": 2, "stickiness": 3}
+    mind = after("dual-rate", [(0, 8, 0), (0, 2, 0), (1, 0, 4)], **parameters)
+    assert chances(mind) == softmax_of(7, -2 + 3)
+
+
+def test_stickiness_then_a_lapse():
+    # E_0 = ln 2 and a stickiness of ln 2 give odds of 4 to 1. A fifth of choices are random.
+    parameters = {"learning_rate": 1, "inverse_temperature": 1, "stickiness": log(2)}
+    mind = after("q-learning+stickiness+lapse", [(0, log(2), 0)], lapse_rate=0.2, **parameters)
+    assert chances(mind) == normalised(0.8 * 0.8 + 0.1, 0.8 * 0.2 + 0.1)
+
+
+def test_an_add_on_that_would_do_nothing_is_refused():
+    with pytest.raises(InputError, match="Put it before"):
+        type("Late", (ils_agents.model_class("pvl"), Lapse), {})
+    with pytest.raises(InputError, match="already"):
+        ils_agents.model_class("kalman+stickiness")
+
+
 def test_leaky_risk():
     context = Context(2, max_total=16)
     trials = [(0, 0, 0)] * 8 + [(0, 3, 0), (1, 1, 0)]
@@ -203,7 +248,7 @@ def assert_sound(name, values, trials):
         assert softmax(mind.logits()).sum(axis=0) == pytest.approx(1)
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [*MODELS, "ibl+stickiness+lapse"])
 def test_every_corner_of_the_bounds_stays_finite(name):
     bounds = [(p.low, p.high) for p in ils_agents.model_class(name).parameters.values()]
     rng = np.random.default_rng(0)
