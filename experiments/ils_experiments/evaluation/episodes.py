@@ -7,7 +7,14 @@ import gymnasium as gym
 import numpy as np
 
 from ils_agents import Agent
-from ils_gym import make_task, task_id
+from ils_gym import InputError, make_task, task_id
+
+MAX_ROWS = 20_000_000
+
+
+def check_size(trials: int) -> None:
+    if trials > MAX_ROWS:
+        raise InputError(f"{trials:,} trials in all are over the limit of {MAX_ROWS:,}. Lower -n.")
 
 
 def make_copies(task: str, copies: int, settings: Mapping[str, Any] | None = None) -> Any:

@@ -10,12 +10,11 @@ import ils_agents
 from ils_agents.zoo import AgentLike
 from ils_experiments.data.published import TASK_CONDITIONS
 from ils_experiments.evaluation import episodes
+from ils_experiments.evaluation.episodes import check_size
 from ils_experiments.output.destinations import PathLike, check_file
 from ils_experiments.output.files import write_table
-from ils_gym import InputError, make_task, task_id
+from ils_gym import make_task, task_id
 from ils_gym.checks import MAX_COPIES, check_seed, check_whole
-
-MAX_ROWS = 20_000_000
 
 
 def simulate(
@@ -55,8 +54,3 @@ def simulate(
     if out is not None:
         write_table(table, out)
     return table
-
-
-def check_size(trials: int) -> None:
-    if trials > MAX_ROWS:
-        raise InputError(f"{trials:,} trials in all are over the limit of {MAX_ROWS:,}. Lower -n.")
