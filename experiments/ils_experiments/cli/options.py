@@ -90,6 +90,19 @@ reading = together(
     ),
     click.option("--include-unfinished", is_flag=True, help="Keep people who did not finish."),
 )
+cues = click.option(
+    "--cue",
+    "cues",
+    multiple=True,
+    metavar="COLUMN",
+    help="A column of values that models see before each choice.",
+)
+group = click.option(
+    "--group",
+    multiple=True,
+    metavar="COLUMN",
+    help="Per-person columns that make the groups, or none.  [default: arm, group or condition]",
+)
 
 
 def out_folder(name: str) -> Decorator:

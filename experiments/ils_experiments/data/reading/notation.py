@@ -3,8 +3,10 @@
 import re
 from collections.abc import Callable, Iterable
 from functools import lru_cache
-from math import inf, nan
+from math import inf, isinf, nan
 from unicodedata import normalize
+
+import pandas as pd
 
 UNREADABLE, AMBIGUOUS = inf, -inf
 
@@ -100,3 +102,12 @@ def parse(
         reading.get(mark, AMBIGUOUS) if both else next(iter(reading.values()), UNREADABLE)
         for reading, both in zip(readings, twofold, strict=True)
     ]
+
+
+def numbers_or_text(cells: pd.Series) -> pd.Series:
+    """Floats if every cell is a number or blank, and otherwise the text. Blanks are NaN."""
+    texts = list(cells.unique())
+    values = parse(texts, list, dot_first=True)
+    if any(map(isinf, values)):
+        return cells.mask(cells.isin([text for text in texts if text in ("", "NA", "NaN", "nan")]))
+    return cells.map(dict(zip(texts, values, strict=True))).astype(float)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -44,6 +45,10 @@ class Sheet:
     def text(self, column: str) -> Text:
         cells = self.columns[column]
         return cells if isinstance(cells, Text) else Text.of(cells)
+
+    def map(self, column: str, function: Callable[[str], Any], dtype: type = bool) -> np.ndarray:
+        """The function's value for each cell."""
+        return self.text(column).map(function, dtype)
 
     def filled(self, column: str, test: Callable[[str], bool] = notation.is_blank) -> np.ndarray:
         cells = self.columns[column]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ils_experiments.data.dataset import Dataset
 from ils_experiments.data.published import CONDITION_TASKS, TASK_CONDITIONS
 from ils_experiments.data.reading import people as persons
 from ils_experiments.data.reading.actions import check_labels, decode
@@ -21,7 +22,7 @@ from ils_experiments.data.reading.sources import Source, long_sheets
 from ils_experiments.data.reading.text import Text
 from ils_experiments.output.destinations import PathLike, check_file
 from ils_experiments.output.files import write_table
-from ils_gym import InputError, task_id
+from ils_gym import InputError, make_task, task_id
 from ils_gym.checks import unknown
 
 logger = logging.getLogger(__name__)
@@ -204,3 +205,25 @@ def read(
     if out is not None:
         write_table(table, out)
     return table
+
+
+def read_dataset(
+    source: Source | Dataset,
+    task: str | None = None,
+    *,
+    task_settings: Mapping[str, Any] | None = None,
+    columns: Mapping[str, str] | None = None,
+    actions: Sequence[object] | None = None,
+    cues: str | Sequence[str] = (),
+    include_unfinished: bool = False,
+    need: Collection[str] = ("action", "outcome"),
+) -> Dataset:
+    """People and their trials, for an analysis that will `need` action, outcome or investment."""
+    if isinstance(source, Dataset):
+        return source
+    request = _request(task, task_settings, columns, need, everything="outcome" in need)
+    trials = _read(source, request, actions, include_unfinished)
+    trials.people.insert(2, "task_settings", json.dumps(trials.settings))
+    trials.table.insert(2, "game_trial", trials.table["trial"])
+    labels = make_task(trials.people["task"].iloc[0], **trials.settings).action_labels
+    return Dataset(trials.people, trials.table, labels, trials.carried, [], trials.notes)
