@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from ils_gym import checks
-from ils_gym.task import Step, Task, Value, Values, lookup, uniform
+from ils_gym.measures import Measure, by_action
+from ils_gym.task import Named, Step, Task, Value, Values, lookup, uniform
+from ils_gym.words import figure
 
 
 def _deck(win: float, cards: int, losses: dict[int, float]) -> dict[str, Any]:
@@ -74,6 +76,9 @@ class IowaGambling(Task):
     outcome_scale: float = 100.0
 
     draws = 1
+    binary_wins = False
+    variant_keywords = ("payoffs",)
+    action_name = "Deck"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -82,6 +87,7 @@ class IowaGambling(Task):
         self.reward_scale = float(self.reward_scale)
         decks = [self._cards(label) for label in self.action_labels]
         self._wins, self._losses = np.concatenate(decks, axis=1)
+        self._decks = decks
         sizes = [deck.shape[1] for deck in decks]
         self._first_cards = np.cumsum([0, *sizes[:-1]])
         self._next_places = np.concatenate([np.arange(1, size + 1) % size for size in sizes])
@@ -149,3 +155,37 @@ class IowaGambling(Task):
             (win - loss) / self.reward_scale,
             {"win": win, "loss": loss},
         )
+
+    def own_measures(self) -> tuple[Measure, ...]:
+        # The decks' own cards say which are which, so a table in any order is scored rightly.
+        pays = [np.mean(wins - losses) for wins, losses in self._decks]
+        loses = [np.mean(losses > 0) for _, losses in self._decks]
+        good = np.argsort(pays, kind="stable").argsort() >= 2
+        rare = np.argsort(loses, kind="stable").argsort() < 2
+        return (
+            by_action(
+                "net_score",
+                "Net score",
+                "Cards from the two decks that pay best in the long run, less cards from the "
+                "other two, per 100 cards.",
+                np.where(good, 100.0, -100.0).tolist(),
+            ),
+            by_action(
+                "rare_loss_decks",
+                "Share of rare-loss decks",
+                "The share of cards from the two decks that lose least often.",
+                rare.astype(float).tolist(),
+            ),
+        )
+
+    def instructions(self) -> list[str]:
+        return [
+            f"You will draw {self.horizon} cards, one at a time, from four decks. A card wins you "
+            "points, and some cards also lose you points.",
+            "The decks are not alike, and you may switch between them whenever you like. Try to "
+            "make your total as large as you can.",
+        ]
+
+    def status(self, seen: Named) -> dict[str, str]:
+        won, lost = seen["total_win"], seen["total_loss"]
+        return {"Won": figure(won), "Lost": figure(lost), "Total": figure(won - lost)}

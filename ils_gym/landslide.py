@@ -9,7 +9,11 @@ import numpy as np
 from gymnasium import spaces
 
 from ils_gym import checks
-from ils_gym.task import Step, Task, Value, Values, happens, uniform
+from ils_gym.measures import Games, Measure
+from ils_gym.task import Named, Step, Task, Value, Values, happens, uniform
+from ils_gym.words import figure, percent, share_of
+
+MAX_DELAY = 1000
 
 # The paper gives neither table. Both come from the authors' public web tool.
 # fmt: off
@@ -36,6 +40,11 @@ class Landslide(Task):
     Reward: the change in wealth, divided by the initial property.
     End: terminated after `rounds` rounds.
     The defaults are the paper's medium-damage condition.
+
+    With `feedback_delay`, damage strikes at once and reaches the player later. The observation,
+    the reward, and `win` and `loss` in the info follow what has been shown. The rest of the info
+    is the truth. The last reward settles all that is still hidden, so an episode's return is its
+    true change in wealth, as it is with prompt feedback.
     """
 
     rounds: int = 30
@@ -54,10 +63,14 @@ class Landslide(Task):
     injury_loss: float = 0.1
     fatality_loss: float = 0.2
     feedback_delay: int | str = 0  # rounds until damage is shown, or "never"
+    norm: float | Sequence[float] | None = None  # what others invest, by round, repeating
     initial_expectancy: float = 50.0
 
     draws = 5
     ordered_actions = True
+    invests = True
+    binary_wins = False
+    length_keyword = "rounds"
     trial_name = "Round"
     # The three graphs of the original tool: Figure 1 of the paper.
     graphs: ClassVar[dict[str, str]] = {
@@ -66,20 +79,14 @@ class Landslide(Task):
         "property": "property",
     }
 
-    @classmethod
-    def create(cls, **keywords: Any) -> Task:
-        if cls is Landslide and keywords.get("feedback_delay", 0) != 0:
-            from ils_gym.feedback import DelayedLandslide
-
-            return DelayedLandslide.create(**keywords)
-        return super().create(**keywords)
-
     def __post_init__(self) -> None:
         super().__post_init__()
         checks.check_whole("rounds", self.rounds, 1, checks.MAX_TRIALS)
         checks.check_whole("bins", self.bins, 2, 1000)
         checks.check_flag("continuous", self.continuous)
-        self._check_delay()
+        if self.feedback_delay != "never":
+            checks.check_whole('feedback_delay, unless "never",', self.feedback_delay, 0, MAX_DELAY)
+        self._norms = None if self.norm is None else checks.as_numbers("norm", self.norm, 0, 1)
         for name in ("initial_income", "initial_property"):
             checks.check_number(name, getattr(self, name), checks.MIN_AMOUNT, checks.MAX_AMOUNT)
             setattr(self, name, float(getattr(self, name)))
@@ -97,13 +104,6 @@ class Landslide(Task):
         self._protection = self.human_weight * self.mitigation
         injury, fatality = self.injury_loss, self.fatality_loss
         self._income_at_stake = np.array([0, injury, fatality, injury + (1 - injury) * fatality])
-
-    def _check_delay(self) -> None:
-        if self.feedback_delay != 0:
-            raise checks.InputError(
-                f"{type(self).__name__} shows damage at once. For a feedback_delay, use gym.make, "
-                "make_task or ils_gym.feedback.DelayedLandslide."
-            )
 
     @property
     def horizon(self) -> int:
@@ -128,7 +128,19 @@ class Landslide(Task):
             "income": self.initial_income,
             "property": self.initial_property,
             "not_invested": self.rounds * self.initial_income,
-        }
+        } | dict.fromkeys(self.cues, 1)
+
+    @property
+    def cues(self) -> tuple[str, ...]:
+        return () if self._norms is None else ("norm",)
+
+    def scheduled_cues(self, trial: np.ndarray) -> dict[str, np.ndarray]:
+        return {} if self._norms is None else {"norm": self._norms.take(trial, mode="wrap")}
+
+    @property
+    def harms(self) -> dict[str, float]:
+        """The share of the income that each kind of harm takes."""
+        return {"injury": self.injury_loss, "fatality": self.fatality_loss}
 
     def readout(self, seen: dict[str, Value]) -> dict[str, Value]:
         income_lost = self.initial_income - seen["income"]
@@ -150,6 +162,9 @@ class Landslide(Task):
         p_unprotected = self.human_weight + (1 - self.human_weight) * rain * site
         injures = happens(injury_draw, self.p_injury)
         kills = happens(fatality_draw, self.p_fatality)
+        by_round = [*self.scheduled_cues(trial + 1).values()]
+        if self.feedback_delay:
+            by_round.append(trial == self.rounds - 1)
         return (
             np.zeros(within_bin.shape) if self.continuous else uniform(within_bin),
             uniform(landslide_draw),
@@ -158,15 +173,30 @@ class Landslide(Task):
             injures,
             kills,
             self._income_at_stake.take(injures.view(np.uint8) + 2 * kills.view(np.uint8)),
+            *(np.broadcast_to(column, within_bin.shape) for column in by_round),
         )
 
     def start(self) -> tuple[Values, Values]:
         income, estate = self.initial_income, self.initial_property
-        return (income, estate, 0.0, 0.0, 0.0), (0, 0.0, 0.0, False, 0.0, 0.0, income, estate, 0.0)
+        state: Values = (income, estate, 0.0, 0.0, 0.0)
+        seen: Values = (0, 0.0, 0.0, False, 0.0, 0.0, income, estate, 0.0)
+        if self._norms is not None:
+            seen += (self._norms.item(0),)
+        if self.feedback_delay:
+            waiting = 1 if self.feedback_delay == "never" else int(self.feedback_delay)
+            state = (state, ((0.0, income, estate),) * waiting, income, 0.0, 0.0)
+        return state, seen
 
     def step(self, state: Values, action: Value, luck: Values) -> Step:
+        play = self._round_with_late_feedback if self.feedback_delay else self._round
+        if self._norms is None:
+            return play(state, action, luck)
+        state, seen, reward, info = play(state, action, luck)
+        return state, (*seen, luck[7]), reward, info
+
+    def _round(self, state: Values, action: Value, luck: Values) -> Step:
         income, estate, invested, earned, gained = state
-        within_bin, draw, p_unprotected, damages, injures, kills, income_share = luck
+        within_bin, draw, p_unprotected, damages, injures, kills, income_share = luck[:7]
 
         investment = income * ((action + within_bin) * self._bin_width)
         invested = invested + investment
@@ -206,3 +236,154 @@ class Landslide(Task):
             net / self.initial_property,
             info,
         )
+
+    def _round_with_late_feedback(self, state: Values, action: Value, luck: Values) -> Step:
+        true_state, reports, shown_income, kept, unsettled = state
+        true_state, _, true_reward, info = self._round(true_state, action, luck)
+        within_bin, is_last = luck[0], luck[-1]
+
+        win = shown_income * (1 - (action + within_bin) * self._bin_width)
+        if self.feedback_delay == "never":
+            loss, shown_income, shown_estate = reports[0]
+        else:
+            queue = (*reports, (info["loss"], *true_state[:2]))
+            (loss, shown_income, shown_estate), reports = queue[0], queue[1:]
+        kept = kept + win
+        reward = (win - loss) / self.initial_property
+        unsettled = unsettled + (true_reward - reward)
+
+        prompt = (info["landslide"], info["p_landslide"], info["investment_ratio"])
+        return (
+            (true_state, reports, shown_income, kept, unsettled),
+            (action, win, loss, *prompt, shown_income, shown_estate, kept),
+            reward + is_last * unsettled,
+            # Copies, because the hidden reports share these arrays.
+            info | {"win": win, "loss": +loss, "income": +info["income"]},
+        )
+
+    @property
+    def training_hints(self) -> dict[str, float]:
+        hints: dict[str, float] = {}
+        if self.rounds * self.initial_income > self.initial_property / 10:
+            hints["effort"] = 3  # the best policy turns on when to stop, which is slow to place
+        if self.rounds > 40:
+            hints["gamma"] = 0.97  # so little property lasts that the final return hardly varies
+        return hints
+
+    def own_measures(self) -> tuple[Measure, ...]:
+        meaning = "All that has been invested so far, as a share of all income so far."
+        return (Measure("investment_ratio", "Investment ratio", meaning, self._investment_ratio),)
+
+    def _investment_ratio(self, games: Games, choice: np.ndarray) -> np.ndarray:
+        action = games["action"]
+        income = self.incomes(games["loss"])
+        share = 1 - games["win"] / np.maximum(income, checks.MIN_AMOUNT)
+        if action.dtype.kind == "f" and self.continuous:
+            share = action
+        else:  # the bin's centre stands in where the win does not fit the bin
+            centre = (action + 0.5) / self.bins
+            share = np.where(np.abs(share - centre) <= 0.51 / self.bins, share, centre)
+        invested = share * income
+        if "investment" in games and "income" in games:
+            given = np.isfinite(games["investment"] + games["income"])
+            invested = np.where(given, games["investment"], invested)
+            income = np.where(given, games["income"], income)
+        invested, income = (np.where(action >= 0, amount, 0) for amount in (invested, income))
+        total = invested.cumsum(axis=0)
+        if choice is not action:
+            total += (choice + 0.5) / self.bins * income - invested
+        earned = income.cumsum(axis=0)
+        return np.asarray(total / np.where(earned > 0, earned, np.nan))
+
+    def incomes(self, losses: np.ndarray) -> np.ndarray:
+        """Each round's income, from losses of (rounds, games): the nearest damages explain each."""
+        incomes = np.empty(losses.shape)
+        income = np.full(losses.shape[1:], self.initial_income)
+        estate = np.full(losses.shape[1:], self.initial_property)
+        of_income = np.tile(self._income_at_stake, 2)
+        of_estate = np.repeat([0, self.property_loss], 4)
+        for played, loss in enumerate(np.nan_to_num(losses)):
+            incomes[played] = income
+            possible = income[..., None] * of_income + estate[..., None] * of_estate
+            damages = np.abs(possible - loss[..., None]).argmin(axis=-1)
+            income, estate = income * (1 - of_income[damages]), estate * (1 - of_estate[damages])
+        return incomes
+
+    def instructions(self) -> list[str]:
+        chance = "The chance of a landslide depends on the rain and on the ground."
+        if self._protection:
+            chance += (
+                " Investing lowers it: the larger the share of all your income so far that you "
+                "have invested, the lower the chance."
+            )
+        paragraphs = [
+            f"You own property worth {figure(self.initial_property)} in the hills, where "
+            f"landslides happen. In each of {self.horizon} rounds you receive an income, which "
+            f"starts at {figure(self.initial_income)}. You decide how much of it to invest in "
+            "protection, such as drains and retaining walls, and you keep the rest.",
+            chance,
+            f"A landslide can damage your property, which takes {percent(self.property_loss)} of "
+            f"its value. It can also cause an injury, which lowers your income by "
+            f"{percent(self.injury_loss)} from then on, or a death, which lowers it by "
+            f"{percent(self.fatality_loss)}.",
+        ]
+        if self.feedback_delay == "never":
+            paragraphs.append(
+                "You will see whether a landslide happened, but not what damage it did."
+            )
+        elif self.feedback_delay:
+            rounds = "round" if self.feedback_delay == 1 else "rounds"
+            paragraphs.append(
+                "You will see at once whether a landslide happened. Its damage is reported "
+                f"{self.feedback_delay} {rounds} later."
+            )
+        if self.cues:
+            paragraphs.append("Before each choice, you will be told what other people invested.")
+        paragraphs.append(
+            "Your total wealth starts as the value of your property. It grows by the income that "
+            "you keep, and shrinks by your losses. Try to end with as much as you can."
+        )
+        return paragraphs
+
+    def status(self, seen: Named) -> dict[str, str]:
+        return {
+            "Income per round": figure(seen["income"]),
+            "Income not invested": figure(seen["not_invested"]),
+            "Property": figure(seen["property"]),
+            "Total wealth": figure(self.readout(dict(seen))["wealth"]),
+        }
+
+    def question(self, seen: Named) -> str:
+        question = f"How much do you invest, from 0 to {figure(seen['income'])}?"
+        if not self.cues:
+            return question
+        return f"Other people invested {percent(seen['norm'])} of their income. {question}"
+
+    def feedback(self, seen: Named, info: Named) -> list[str]:
+        played = seen["trial"]
+        share = info["investment"] / info["income"] if info["income"] else 0
+        lines = [
+            f"{'A landslide struck' if seen['landslide'] else 'No landslide'} in round {played}.",
+            f"You invested {percent(share)} of your income, and kept {figure(seen['win'])}.",
+            f"The chance of a landslide in that round was {seen['p_landslide']:.0%}.",
+        ]
+        if self.feedback_delay:  # the info's damages are still hidden
+            if seen["loss"]:
+                lines.append(
+                    f"The damage from round {played - self.feedback_delay} is now known: "
+                    f"you lost {figure(seen['loss'])}."
+                )
+            return lines
+        worth = figure(seen["property"])
+        damages = {
+            "property_damage": f"Your property was damaged, and is now worth {worth}.",
+            "injury": "Someone was injured, which lowers your income.",
+            "fatality": "Someone was killed, which lowers your income.",
+        }
+        if done := [sentence for name, sentence in damages.items() if info[name]]:
+            return [*lines, *done, f"You lost {figure(seen['loss'])}."]
+        return [*lines, "It did no damage."] if seen["landslide"] else lines
+
+    def action_for(self, reply: str, seen: Named) -> float:
+        share = share_of(seen["income"], reply)
+        return share if self.continuous else int(self.bin_of(share))

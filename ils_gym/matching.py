@@ -7,7 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ils_gym import checks
-from ils_gym.task import Step, Task, Value, Values, lookup
+from ils_gym.task import Named, Step, Task, Value, Values, lookup
+from ils_gym.words import figure, percent
 
 MAX_WINDOW = 1000
 
@@ -60,6 +61,9 @@ class Matching(Task):
     window: int | None = None
     observe_fraction: bool = False
 
+    always_pays = True
+    variant_keywords = ("schedule",)
+    action_name = "Button"
     graphs: ClassVar[dict[str, str]] = {"action": "choice", "win": "reward", "total": "total"}
 
     def __post_init__(self) -> None:
@@ -126,3 +130,23 @@ class Matching(Task):
         if self.observe_fraction:
             seen += (info["fraction_a"],)
         return (chose_a[1:] + (newest,), count_a, total), seen, +win, info  # noqa: RUF005 (faster)
+
+    @property
+    def training_hints(self) -> dict[str, float]:
+        return {"reach": self._window}
+
+    def instructions(self) -> list[str]:
+        return [
+            f"You will choose between two buttons, A and B, {self.horizon} times. Each choice "
+            "earns a reward, which is added to your total.",
+            "Rewards can change as you play. Try to make your total as large as you can.",
+        ]
+
+    def status(self, seen: Named) -> dict[str, str]:
+        shown = {"Total": figure(seen["total"])}
+        if self.observe_fraction:
+            shown["Recent share of A"] = percent(seen["fraction_a"])
+        return shown
+
+    def feedback(self, seen: Named, info: Named) -> list[str]:
+        return [f"Button {self.action_labels[seen['action']]} earned {figure(seen['win'])}."]

@@ -10,6 +10,9 @@ from ils_gym.task import Task
 
 _ENTRY_POINT = "ils_gym.env:TaskEnv"
 
+# The ids that a trial table may name by a label in its `condition` column.
+CONDITIONS: dict[str, str] = {}
+
 
 def register(id: str, rules: str, **keywords: Any) -> None:
     """Register the `Task` at "module:Class" as a single and a vector env."""
@@ -34,6 +37,11 @@ def task_id(name: str) -> str:
         if id.lower() == str(name).lower().removeprefix("ils_gym:"):
             return id
     raise unknown("task", name, task_ids())
+
+
+def condition_of(id: str) -> str | None:
+    """The label of a registered id in CONDITIONS, if it has one."""
+    return next((label for label, known in CONDITIONS.items() if known == id), None)
 
 
 def make_task(id: str, /, **keywords: Any) -> Task:

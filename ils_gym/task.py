@@ -1,17 +1,22 @@
 """What a task is: checked keywords, and rules that work on Python numbers and arrays alike."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields
-from typing import Any, ClassVar, TypeAlias
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
 
-from ils_gym.checks import MAX_AMOUNT, MIN_AMOUNT, check_number, unknown
+from ils_gym.checks import MAX_AMOUNT, MIN_AMOUNT, InputError, check_number, unknown
+from ils_gym.measures import Measure, action_shares, staying
+from ils_gym.words import figure, listed
 
 # A Python number in the single env, and an array with one entry per copy in the vector env.
 Value: TypeAlias = Any
 Values: TypeAlias = tuple[Value, ...]
+# An observation or an info of one player, by name and in the task's own units.
+Named: TypeAlias = Mapping[str, Any]
 # The next state, what the player sees, the reward, and the info.
 Step: TypeAlias = tuple[Values, Values, Value, dict[str, Value]]
 
@@ -52,7 +57,14 @@ class Task(ABC):
 
     draws: ClassVar[int] = 0  # per trial; see `uniform` and `happens`
     ordered_actions: ClassVar[bool] = False
+    # Whether an action is a share of an income. Such a task has `bin_of`, `harms` and the keyword
+    # `continuous`, shows `income`, and has `income` and `investment` in its info.
+    invests: ClassVar[bool] = False
+    always_pays: ClassVar[bool] = False  # every trial wins something, and loses nothing
+    binary_wins: ClassVar[bool] = True  # whether wins that are all 0 or 1 make sense
+    variant_keywords: ClassVar[tuple[str, ...]] = ()  # those that take the name of a variant
     trial_name: ClassVar[str] = "Trial"
+    action_name: ClassVar[str] = "Option"
     # The features that a rendered frame plots, with their titles.
     graphs: ClassVar[dict[str, str]] = {"action": "choice", "win": "win", "loss": "loss"}
 
@@ -92,6 +104,49 @@ class Task(ABC):
     def max_total(self) -> float | None:
         """A ceiling on an episode's summed outcomes, for tasks that have no losses."""
         return None
+
+    @property
+    def can_lose(self) -> bool:
+        return self.max_total is None and self.features["loss"] > 0
+
+    @property
+    def length_keyword(self) -> str | None:
+        """The keyword that sets the horizon, or None where that is fixed."""
+        return "trials" if any(field.name == "trials" for field in fields(self)) else None
+
+    def lasting(self, trials: int) -> Self:
+        """This task with that many trials. One of fixed length is as it was: stop it early."""
+        if self.length_keyword:
+            length: dict[str, Any] = {self.length_keyword: int(trials)}
+            return self if trials == self.horizon else replace(self, **length)
+        if trials > self.horizon:
+            raise InputError(
+                f"A game of {type(self).__name__} always has {self.horizon:,} trials, not "
+                f"{trials:,}. For longer games, give the task a `trials` keyword."
+            )
+        return self
+
+    def scheduled_cues(self, trial: np.ndarray) -> dict[str, np.ndarray]:
+        """The cues that the keywords fix, as they are shown after `trial` trials."""
+        return {}
+
+    @property
+    def measures(self) -> tuple[Measure, ...]:
+        """How players' behaviour is summed up. The first is the task's customary measure."""
+        stays = staying(can_lose=self.can_lose, always_pays=self.always_pays)
+        return (*self.own_measures(), *stays)
+
+    def own_measures(self) -> tuple[Measure, ...]:
+        return action_shares(self.action_labels)
+
+    @property
+    def training_hints(self) -> dict[str, float]:
+        """What RL settings should allow for.
+
+        `reach`: the trials for which a choice goes on paying, if not until the end. `gamma`: a
+        discount that suits the task. `effort`: how many times the usual budget it takes.
+        """
+        return {}
 
     @abstractmethod
     def start(self) -> tuple[Values, Values]:
@@ -133,3 +188,42 @@ class Task(ABC):
         """An observation is trials played and then the features, each divided by its scale."""
         scales = {name: top if top >= MIN_AMOUNT else 1.0 for name, top in self.features.items()}
         return {"trial": self.horizon} | scales
+
+    # What a player is told, in plain text, in the browser and through the Text wrapper alike.
+
+    def instructions(self) -> list[str]:
+        """Paragraphs to read before the game."""
+        outcome = "win or lose" if self.can_lose else "win"
+        return [
+            f"You will choose between {listed(self.action_labels, 'and')}, {self.horizon} times. "
+            f"Each choice can {outcome} you points.",
+            "Try to end with as many points as you can.",
+        ]
+
+    def status(self, seen: Named) -> dict[str, str]:
+        """The running figures that stay in view, by title."""
+        shown = self.readout(dict(seen))
+        return {
+            name.replace("_", " ").capitalize(): figure(value)
+            for name, value in shown.items()
+            if name not in ("action", "win", "loss")
+        }
+
+    def question(self, seen: Named) -> str:
+        return f"Choose {listed(self.action_labels, 'or')}."
+
+    def feedback(self, seen: Named, info: Named) -> list[str]:
+        """Sentences on the trial just played. They give away nothing that is still hidden."""
+        chosen = f"{self.action_name} {self.action_labels[seen['action']]}"
+        lost = f" and lost {figure(seen['loss'])}" if seen["loss"] else ""
+        return [f"{chosen}: you won {figure(seen['win'])}{lost}."]
+
+    def action_for(self, reply: str, seen: Named) -> float:
+        """The action that a reply to the question means. An `InputError` is for the player."""
+        if reply in self.action_labels:
+            return self.action_labels.index(reply)
+        wanted = reply.strip().casefold()
+        for action, label in enumerate(self.action_labels):
+            if wanted in (label.casefold(), f"{self.action_name} {label}".casefold()):
+                return action
+        raise InputError(f"Choose one of {', '.join(self.action_labels)}.")

@@ -10,6 +10,7 @@ VARIANTS = {
     "continuous": ("ILS/LandslideHigh-v0", {"rounds": 4, "continuous": True}),
     "delayed": ("ILS/LandslideHigh-v0", {"rounds": 5, "feedback_delay": 2}),
     "never-shown": ("ILS/LandslideHigh-v0", {"rounds": 4, "feedback_delay": "never"}),
+    "norm": ("ILS/LandslideHigh-v0", {"rounds": 4, "norm": [0.2, 0.9, 0.5], "feedback_delay": 1}),
     "matching": ("ILS/Matching-v0", {"trials": 5, "window": 3, "observe_fraction": True}),
     "iowa": ("ILS/IowaGambling-v0", {"trials": 6}),
     "shuffled": ("ILS/IowaGambling-v0", {"trials": 6, "payoffs": "shuffled"}),

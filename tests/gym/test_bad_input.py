@@ -7,7 +7,6 @@ from gymnasium.error import NameNotFound, ResetNeeded
 
 import ils_gym
 from ils_gym import InputError, make_task
-from ils_gym.landslide import Landslide
 
 LANDSLIDE, MATCHING, IOWA = "ILS/LandslideHigh-v0", "ILS/Matching-v0", "ILS/IowaGambling-v0"
 LINE = [[0, 0], [1, 1]]
@@ -77,11 +76,6 @@ def test_every_keyword_is_checked(id, value):
 def test_a_bad_keyword_says_what_is_valid(id, keywords, message):
     with pytest.raises(InputError, match=message):
         gym.make(id, **keywords)
-
-
-def test_rules_that_cannot_delay_feedback_do_not_ignore_the_keyword():
-    with pytest.raises(InputError, match="DelayedLandslide"):
-        Landslide(feedback_delay=3)
 
 
 @pytest.mark.parametrize(
