@@ -1,14 +1,14 @@
 """The likelihood of people's choices, from the functions that a model plays with."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from ils_agents.choice import log_probability
-from ils_agents.model import Cues, Model, State, Trial
+from ils_agents.model import Context, Cues, Model, State, Trial
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Choices:
     forced: np.ndarray | None = None  # trials that teach, and are not scored
     cues: Mapping[str, np.ndarray] = field(default_factory=dict)
     rows: np.ndarray | None = None  # each trial's row in the table that it came from
+    context: Context | None = None  # these people's own, where people's differ
 
     @property
     def people(self) -> int:
@@ -71,30 +72,56 @@ class Choices:
             forced=None if self.forced is None else cut(self.forced),
             cues={name: cut(values) for name, values in self.cues.items()},
             rows=None if self.rows is None else cut(self.rows),
+            context=self.context,
         )
 
 
-def replay(model: Model, choices: Choices) -> Iterator[tuple[State, Trial, np.ndarray]]:
-    """Each trial, with the model's state and logits before it.
+class Step(NamedTuple):
+    """A trial of every game, as a model needs it. Nothing in it depends on the parameters."""
 
-    The last axis of `model.batch` is games. Any axes before it are candidates for the parameters.
-    """
-    state, uses_cues = model.initial_state(), model.uses_cues()
-    for t, row in enumerate(zip(choices.action, choices.win, choices.loss, strict=True), 1):
-        if uses_cues:
-            shown = {name: values[t - 1] for name, values in choices.cues.items()}
-            state = model.see_cues(state, Cues({"trial": t} | shown))
-        trial = model.trial(t, *row)
-        yield state, trial, model.choice_logits(state, t)
-        state = model.update(state, trial)
+    cues: Cues | None
+    trial: Trial
+    taken: np.ndarray  # the chosen actions' flat positions in the logits
+    scored: np.ndarray | None  # None if all are
 
 
-def log_probabilities(model: Model, choices: Choices) -> Iterator[np.ndarray]:
-    """The log probability of each trial's choice, which is 0 where the trial is not scored."""
-    size = int(np.prod(model.batch))
+def steps(model: Model, choices: Choices) -> Iterator[Step]:
+    """The last axis of `model.batch` is games. Axes before it are candidates for the parameters."""
+    size, uses_cues = int(np.prod(model.batch)), model.uses_cues()
     positions = np.arange(size).reshape(model.batch)
-    complete = np.asarray(choices.scored.all(axis=1))
-    trials = zip(replay(model, choices), choices.scored, complete, strict=True)
-    for (_, trial, logits), scored, all_scored in trials:
-        log_p = log_probability(logits, trial.action * size + positions)
-        yield log_p if all_scored else np.where(scored, log_p, 0)
+    rows = zip(choices.action, choices.win, choices.loss, choices.scored, strict=True)
+    complete = choices.scored.all(axis=1)
+    for t, (action, win, loss, scored) in enumerate(rows, 1):
+        shown = {name: values[t - 1] for name, values in choices.cues.items()}
+        yield Step(
+            Cues({"trial": t} | shown) if uses_cues else None,
+            model.trial(t, action, win, loss),
+            action * size + positions,
+            None if complete[t - 1] else scored,
+        )
+
+
+def _follow(model: Model, steps: Iterable[Step]) -> Iterator[tuple[State, Step, np.ndarray]]:
+    state = model.initial_state()
+    for step in steps:
+        if step.cues is not None:
+            state = model.see_cues(state, step.cues)
+        yield state, step, model.choice_logits(state, step.trial.t)
+        state = model.update(state, step.trial)
+
+
+def replay(model: Model, choices: Choices) -> Iterator[tuple[State, Trial, np.ndarray]]:
+    """Each trial, with the model's state and logits before it."""
+    for state, step, logits in _follow(model, steps(model, choices)):
+        yield state, step.trial, logits
+
+
+def log_probabilities(model: Model, choices: Choices | list[Step]) -> Iterator[np.ndarray]:
+    """The log probability of each trial's choice, which is 0 where the trial is not scored.
+
+    To score the same choices many times, list their `steps` once.
+    """
+    prepared = steps(model, choices) if isinstance(choices, Choices) else choices
+    for _, step, logits in _follow(model, prepared):
+        log_p = log_probability(logits, step.taken)
+        yield log_p if step.scored is None else np.where(step.scored, log_p, 0)

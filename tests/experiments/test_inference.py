@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from scipy import optimize, special, stats
 
 from ils_agents import Context, Model, Parameter
+from ils_experiments.inference.design import pose
 from ils_experiments.inference.estimates import estimate
 from ils_experiments.inference.minimise import minimise
-from ils_experiments.inference.problem import pose
 from ils_experiments.inference.sample import Sample
 from ils_experiments.inference.selection import select
 from ils_experiments.jobs.parallel import Workers

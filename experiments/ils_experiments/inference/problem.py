@@ -1,18 +1,17 @@
 """A model's likelihood as a function of its free parameters."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from ils_agents import Context, Model
-from ils_agents.catalogue import ModelLike, model_class
 from ils_agents.likelihood import Choices, log_probabilities
-from ils_gym import InputError, checks
 
 IMPOSSIBLE = 1e29  # an nll this large stands for a choice of probability 0
 _BATCH = 40_000  # actions × candidates × people at once; larger batches gain nothing
+_OVERHEAD = 3_000  # Python's loop over a batch's trials costs as much as this many more
 _STEP = 1e-6
 
 
@@ -49,10 +48,12 @@ class Problem:
         """The points that lie these shares of the way from each low bound to its high one."""
         return np.asarray(2 * np.arctanh((2 * shares - 1) * np.tanh(self.limit / 2)))
 
-    def build(self, values: np.ndarray, batch: tuple[int, ...]) -> Model:
+    def build(
+        self, values: np.ndarray, batch: tuple[int, ...], context: Context | None = None
+    ) -> Model:
         """The model, from `values` that have the free parameters on their last axis."""
         free = dict(zip(self.bounds, np.moveaxis(values, -1, 0).copy(), strict=True))
-        return self.model(self.context, batch, **free, **self.fixed)
+        return self.model(context or self.context, batch, **free, **self.fixed)
 
     def nll(self, values: np.ndarray, choices: Choices) -> np.ndarray:
         """(candidates, people), from `values` of (candidates, people or 1, parameters)."""
@@ -90,20 +91,35 @@ class Problem:
         games, counts = choices.games_of(people)
         owner = np.arange(len(people)).repeat(counts)
         result = np.full((rows, len(games)), np.nan)
-        batches = -(-len(values) * len(games) * self.context.n_actions // _BATCH)
-        by_length = np.argsort(choices.lengths[games], kind="stable")  # so as to pad little
-        waiting = np.array_split(by_length, min(batches, len(games)))
+        waiting = batches(choices.lengths[games], len(values) * self.context.n_actions)
         while waiting:
             some = waiting.pop()
             own = values if values.shape[1] == 1 else values[:, owner[some]]
             try:
-                model = self.build(own, (len(values), len(some)))
+                model = self.build(own, (len(values), len(some)), choices.context)
                 result[:, some] = summary(log_probabilities(model, choices.only(games[some])))
             except MemoryError:
                 raise
             except Exception:  # whatever a model raises for one person must not cost the others
                 waiting += np.array_split(some, 2) if len(some) > 1 else []
         return np.add.reduceat(result, np.cumsum(counts) - counts, axis=1)
+
+
+def batches(lengths: np.ndarray, width: int, most: int = _BATCH) -> list[np.ndarray]:
+    """Games to score together, where each takes `width` numbers, and a batch about `most`.
+
+    A batch runs to its longest game, so it is cut wherever that saves more than it costs.
+    """
+    waiting, found = [np.argsort(lengths, kind="stable")], []
+    while waiting:
+        games = waiting.pop()
+        own = lengths[games]
+        saved = (own[-1] - own) * np.arange(1, len(own) + 1) * width - own * _OVERHEAD
+        if saved.max() > 0:
+            waiting += np.split(games, [saved.argmax() + 1])
+        else:
+            found += np.array_split(games, min(len(games), -(-len(games) * width // most)))
+    return found
 
 
 def _sums_and_products(trials: Iterator[np.ndarray]) -> np.ndarray:
@@ -115,40 +131,3 @@ def _sums_and_products(trials: Iterator[np.ndarray]) -> np.ndarray:
         sums += log_p
         products += change[:, None] * change
     return np.concatenate([sums, *products])
-
-
-def pose(
-    models: Sequence[ModelLike],
-    context: Context,
-    fixed: Mapping[str, Any] | None = None,
-    bounds: Mapping[str, Sequence[float]] | None = None,
-) -> list[Problem]:
-    """A problem per model. `fixed` and `bounds` apply to every model with such a parameter."""
-    fixed, bounds = dict(fixed or {}), dict(bounds or {})
-    classes = [model_class(model, context) for model in models]
-    names = [model.name for model in classes]
-    if not names or len(set(names)) < len(names):
-        raise InputError(f"Name one or more models, each once, not {names}.")
-    known = dict.fromkeys(name for model in classes for name in model.parameters)
-    for name in (*fixed, *bounds):
-        if name not in known:
-            raise checks.unknown("parameter", name, known)
-    for name, pair in bounds.items():
-        limits = checks.as_numbers(f"A bound of {name}", pair, -1e18, 1e18)
-        if len(limits) != 2 or limits[0] > limits[1]:
-            raise InputError(f"The bounds of {name} must be LOW:HIGH, in that order, not {pair}.")
-        if limits[0] == limits[1]:
-            fixed.setdefault(name, limits[0])
-
-    problems = []
-    for model in classes:
-        free, pinned = {}, {}
-        for name, parameter in model.parameters.items():
-            low, high = map(float, bounds.get(name, (parameter.low, parameter.high)))
-            if name in fixed:
-                checks.check_number(f"{name} of {model.name}", fixed[name], low, high)
-                pinned[name] = float(fixed[name])
-            else:
-                free[name] = (low, high)
-        problems.append(Problem(model, context, free, pinned))
-    return problems

@@ -6,7 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from ils_agents import Context
 from ils_agents.likelihood import Choices
+from ils_experiments.inference.layout import Layout
 
 _PART_TRIALS = 35_000  # smaller parts would pay more for Python's loop over trials
 _PART_PEOPLE = 500
@@ -18,8 +20,12 @@ class Sample:
 
     parts: list[tuple[np.ndarray, Choices]]  # who is in the part, and their choices
     lengths: np.ndarray  # each person's scored trials
-    group: np.ndarray  # each person's, from 0
+    layout: Layout
     scored_rows: np.ndarray
+
+    @property
+    def group(self) -> np.ndarray:
+        return self.layout.group
 
     @classmethod
     def from_rows(
@@ -28,15 +34,17 @@ class Sample:
         win: np.ndarray,
         loss: np.ndarray,
         lengths: np.ndarray,
-        group: np.ndarray | None = None,
+        group: Layout | np.ndarray | None = None,
         *,
         game: np.ndarray | None = None,
         forced: np.ndarray | None = None,
         cues: Mapping[str, np.ndarray] | None = None,
+        contexts: Sequence[Context] | None = None,
     ) -> Self:
         """From flat columns that hold one person's `lengths` trials after another's.
 
         `game` is a whole number that tells one person's games apart. They may be interleaved.
+        `contexts` gives each person their own, in place of the problem's.
         """
         person = np.arange(len(lengths)).repeat(lengths)
         game = np.zeros(len(person), int) if game is None else game
@@ -47,8 +55,11 @@ class Sample:
         games_each = np.bincount(player)
         longest = np.maximum.reduceat(game_lengths, np.cumsum(games_each) - games_each)
 
+        numbers: dict[Context, int] = {}
+        kind = [numbers.setdefault(context, len(numbers)) for context in contexts or ()]
+
         parts = []
-        for who in _alike(longest, lengths):
+        for who in _alike(longest, lengths, np.array(kind or [0] * len(lengths))):
             own = np.flatnonzero(np.isin(player, who))
             trial = np.arange(longest[who].max())[:, None]
             rows = order[starts[own] + np.minimum(trial, game_lengths[own] - 1)]
@@ -63,11 +74,23 @@ class Sample:
                 None if forced is None else forced[rows],
                 {name: values[rows] for name, values in (cues or {}).items()},
                 rows,
+                contexts[who[0]] if contexts else None,
             )
             parts.append((who, choices))
         scored = np.arange(len(person)) if forced is None else np.flatnonzero(~forced)
         group = np.zeros(len(lengths), int) if group is None else group
-        return cls(parts, np.bincount(person[scored], minlength=len(lengths)), group, scored)
+        layout = group if isinstance(group, Layout) else Layout(group)
+        return cls(parts, np.bincount(person[scored], minlength=len(lengths)), layout, scored)
+
+    def take(self, people: np.ndarray) -> Self:
+        """Only these people, who are listed in rising order."""
+        parts = []
+        for who, choices in self.parts:
+            if (kept := np.flatnonzero(np.isin(who, people))).size:
+                parts.append((np.searchsorted(people, who[kept]), choices.of(kept)))
+        scored = np.isin(np.arange(len(self.lengths)), people).repeat(self.lengths)
+        layout = self.layout.take(people)
+        return type(self)(parts, self.lengths[people], layout, self.scored_rows[scored])
 
     def first(self, lengths: np.ndarray) -> Self:
         """Each person's trials, up to their first so many scored ones."""
@@ -89,10 +112,11 @@ class Sample:
         return np.concatenate(results)[np.argsort(order)]
 
 
-def _alike(longest_game: np.ndarray, trials: np.ndarray) -> Iterator[np.ndarray]:
-    """The people of each part, in their own order."""
-    order = np.argsort(longest_game, kind="stable")
+def _alike(longest_game: np.ndarray, trials: np.ndarray, kind: np.ndarray) -> Iterator[np.ndarray]:
+    """The people of each part, in their own order. Different kinds never share a part."""
+    order = np.lexsort((longest_game, kind))
     size_class = np.log(longest_game[order]) // np.log(4)
-    for alike in np.split(order, np.flatnonzero(np.diff(size_class)) + 1):
+    differs = (np.diff(size_class) != 0) | (np.diff(kind[order]) != 0)
+    for alike in np.split(order, np.flatnonzero(differs) + 1):
         count = np.ceil(max(trials[alike].sum() / _PART_TRIALS, len(alike) / _PART_PEOPLE))
         yield from map(np.sort, np.array_split(alike, min(int(count), len(alike))))
