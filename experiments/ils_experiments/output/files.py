@@ -1,15 +1,19 @@
 """Writing tables and folders of results."""
 
+import csv
 import json
 import logging
 import platform
 import re
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import distributions
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 
 from ils_experiments.output.destinations import PathLike, staged
 
@@ -21,6 +25,8 @@ logger = logging.getLogger(__name__)
 _LIBRARIES = ("ils-gym", "gymnasium", "numpy", "pandas", "scipy", "stable-baselines3", "torch")
 # Spreadsheets run a cell that starts like this as a formula, unless an apostrophe comes first.
 _FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)'*\s*[=+\-@\t\r]")
+_NEEDS_QUOTES = re.compile(r'[",\r\n]')
+_ROWS_AT_ONCE, _THREADS = 30_000, 4
 
 
 def defuse(cell: Any) -> Any:
@@ -33,14 +39,42 @@ def restore(cell: str) -> str:
 
 
 def to_file(table: pd.DataFrame, path: Path) -> None:
-    safe = table.rename(columns=defuse)
-    for name in safe.select_dtypes(exclude=["number", "bool"]):
-        if formulas := {
-            cell: defuse(cell) for cell in safe[name].unique() if defuse(cell) is not cell
-        }:
-            safe[name] = safe[name].astype(object).replace(formulas)
-    # RFC 4180's line ending, with which the writer also quotes a stray carriage return in a cell.
-    safe.to_csv(path, index=False, lineterminator="\r\n")
+    """Parquet if the name ends in .parquet, and otherwise CSV. Floats read back exactly."""
+    if path.suffix.lower() == ".parquet":
+        pd.DataFrame(table).to_parquet(path, index=False)
+        return
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerow(map(defuse, table.columns))
+    # Arrow formats on one core, but lets go of Python's lock while it does.
+    parts = [table.iloc[i : i + _ROWS_AT_ONCE] for i in range(0, len(table), _ROWS_AT_ONCE)]
+    with path.open("ab") as file, ThreadPoolExecutor(_THREADS) as threads:
+        for first in range(0, len(parts), _THREADS):
+            file.writelines(threads.map(_csv_lines, parts[first : first + _THREADS]))
+
+
+def _csv_lines(table: pd.DataFrame) -> Any:
+    columns = [_cells(values) for _, values in table.items()]
+    texts = (column.dictionary for column in columns if pa.types.is_dictionary(column.type))
+    # Arrow quotes either all text or none.
+    quoted = any(_NEEDS_QUOTES.search(cell) for text in texts for cell in text.to_pylist())
+    style = {"eol": "\r\n", "quoting_style": "needed" if quoted else "none"}
+    options = pyarrow.csv.WriteOptions(include_header=False, batch_size=_ROWS_AT_ONCE, **style)
+    lines = pa.BufferOutputStream()
+    pyarrow.csv.write_csv(pa.table(columns, names=list(map(str, table))), lines, options)
+    return lines.getvalue()
+
+
+def _cells(values: "pd.Series[Any]") -> Any:
+    """Arrow writes numbers. The rest are written as Python does, each distinct value once.
+
+    That includes floats that are all whole, since Arrow's 1 for 1.0 would read back as an integer.
+    """
+    kind = values.dtype.kind
+    if kind in "iu" or (kind == "f" and (values != values.round()).any()):
+        return pa.array(values)
+    codes, distinct = pd.factorize(values)
+    texts = pa.array([str(defuse(cell)) for cell in distinct], pa.string())
+    return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), texts)
 
 
 def write_table(table: pd.DataFrame, path: PathLike, private: bool = False) -> None:
@@ -66,7 +100,11 @@ def _plain(value: Any) -> Any:
         return f"a table of {len(value):,} rows"
     if isinstance(value, type):
         return getattr(value, "name", value.__name__)
-    return value.tolist() if hasattr(value, "tolist") else str(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    # An object's own text may hold its address, which differs from run to run.
+    text = str(value)
+    return getattr(value, "__name__", type(value).__name__) if " at 0x" in text else text
 
 
 def write_folder(
