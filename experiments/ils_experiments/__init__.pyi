@@ -1,4 +1,5 @@
 from .collection.exporting import export as export
+from .collection.exporting import status as status
 from .collection.serving import serve as serve
 from .data.open_data import open_data as open_data
 from .data.reading import read as read
