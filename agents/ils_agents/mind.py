@@ -26,7 +26,8 @@ class Mind:
     def _informed(self) -> State:
         if not self._uses_cues:
             return self.state
-        return self.model.see_cues(self.state, Cues(self.cues, trial=self.t))
+        absent = dict.fromkeys(self.model.context.cues, np.nan)  # in an arm that does not show it
+        return self.model.see_cues(self.state, Cues(absent | self.cues, trial=self.t))
 
     def logits(self) -> np.ndarray:
         return self.model.choice_logits(self._informed(), self.t)

@@ -64,6 +64,7 @@ class Context:
     max_total: float | None = None  # the most that an episode can pay, in the task's units
     ordered_actions: bool = True
     cues: tuple[str, ...] = ()  # the names of what is shown before each choice
+    task: str | None = None  # the name of the task's class, for models that were made from its data
 
     SETTINGS: ClassVar = ("outcome_scale", "initial_expectancy", "max_total")
 
@@ -83,6 +84,7 @@ class Context:
             task.max_total,
             task.ordered_actions,
             task.cues,
+            type(task).__name__,
         )
 
 

@@ -1,11 +1,16 @@
+import contextlib
 import os
 import signal
 import socket
+import subprocess
+import sys
 import threading
 import time
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from distributed import Client, LocalCluster
 
@@ -95,6 +100,41 @@ def test_an_edited_model_does_not_resume_from_its_old_results(tmp_path):
         return Checkpoints(tmp_path).key(model_class(str(tmp_path / "mine.py")))
 
     assert key(1) == key(1) != key(10)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "class Mine(PVL):\n    weights = np.load(FILE)\n",
+        "TABLE = {'w': [np.load(FILE)]}\nclass Mine(PVL):\n"
+        "    @property\n    def weights(self): return TABLE['w']\n",
+    ],
+)
+def test_a_model_whose_arrays_changed_does_not_resume(tmp_path, source):
+    def key(value):
+        np.save(tmp_path / "weights.npy", np.insert(np.zeros(5000), 2500, value))
+        return Checkpoints(tmp_path).key(model_class(f"{tmp_path / 'mine.py'}+lapse"))
+
+    imports = "import numpy as np\nfrom ils_agents.models.expectancy import PVL\n"
+    (tmp_path / "mine.py").write_text(f"{imports}FILE = r'{tmp_path / 'weights.npy'}'\n{source}")
+    assert key(1) == key(1) != key(2)
+
+
+def test_workers_end_with_a_run_that_is_killed():
+    code = (
+        "import os, time; from ils_experiments.jobs.parallel import Workers\n"
+        "Workers(2).map(lambda: print(os.getpid(), flush=True) or time.sleep(120), [(), ()], '')"
+    )
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as run:
+        busy = [psutil.Process(int(run.stdout.readline())) for _ in range(2)]
+        run.kill()
+        run.communicate(timeout=30)  # the pipe closes once every worker has gone
+    assert not any(map(is_working, busy))
+
+
+def is_working(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_SLEEPING
 
 
 @pytest.mark.parametrize("size", [0, 5])

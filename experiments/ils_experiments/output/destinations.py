@@ -11,8 +11,8 @@ from typing import TypeAlias
 from ils_gym import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
-FOLDER_FILES = ("report.html", "run.json")
 FIGURE_FILE = "figure-{}.svg"
+FOLDER_FILES = ("report.html", "run.json", FIGURE_FILE.format("*"))
 
 
 class InUse(InputError):
@@ -29,7 +29,7 @@ def claim_file(path: PathLike | None, overwrite: bool) -> Iterator[None]:
     _check_writable(path)
     if path.suffix.lower() in (".xlsx", ".xls", ".gz", ".bz2", ".xz", ".zst", ".zip", ".tar"):
         plain = f"{path.stem.removesuffix('.csv')}.csv"
-        raise InputError(f"Results are plain CSV, which spreadsheets open. Name it {plain}.")
+        raise InputError(f"Results are plain CSV or Parquet. Name it {plain}.")
     with _locked(path.with_name(f".{path.name}.lock"), path):
         _check_absent([path], overwrite)
         yield
@@ -37,15 +37,18 @@ def claim_file(path: PathLike | None, overwrite: bool) -> Iterator[None]:
 
 @contextmanager
 def claim_folder(folder: PathLike | None, names: Iterable[str], overwrite: bool) -> Iterator[None]:
-    """As `claim_file`, for a folder that will get these files, a report and its figures."""
+    """As `claim_file`, for a folder that will get these files, a report and its figures.
+
+    A name may be a pattern, such as draws-*.nc.
+    """
     if folder is None:
         yield
         return
-    paths = [Path(folder, name) for name in (*names, *FOLDER_FILES)]
-    for path in paths:
-        _check_writable(path)
+    names = [*names, *FOLDER_FILES]
+    for name in names:
+        _check_writable(Path(folder, name))
     with _locked(Path(folder, ".lock"), Path(folder)):
-        _check_absent([*paths, *Path(folder).glob(FIGURE_FILE.format("*"))], overwrite)
+        _check_absent(existing(folder, names), overwrite)
         yield
 
 
@@ -70,8 +73,17 @@ def staged(folder: PathLike) -> Iterator[Path]:
     Path(folder).mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder, prefix=".writing-") as scratch:
         yield Path(scratch)
-        for file in sorted(Path(scratch).iterdir()):
-            file.replace(Path(folder, file.name))
+        for name in files_in(Path(scratch)):
+            Path(folder, name).parent.mkdir(exist_ok=True)
+            Path(scratch, name).replace(Path(folder, name))
+
+
+def files_in(folder: Path) -> list[Path]:
+    return sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+
+
+def existing(folder: PathLike, names: Iterable[str]) -> list[Path]:
+    return [path for name in names for path in Path(folder).glob(name)]
 
 
 def _check_writable(path: Path) -> None:

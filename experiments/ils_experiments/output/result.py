@@ -10,7 +10,15 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import pandas as pd
 
-from ils_experiments.output.destinations import FIGURE_FILE, PathLike, claim_folder, staged
+from ils_experiments.output.destinations import (
+    FIGURE_FILE,
+    FOLDER_FILES,
+    PathLike,
+    claim_folder,
+    existing,
+    files_in,
+    staged,
+)
 from ils_experiments.output.files import to_file
 
 if TYPE_CHECKING:
@@ -55,7 +63,7 @@ class Contents:
     """What a workflow hands to `Result.of`.
 
     A table or file that is None is one that this run does not make. Saving over an earlier run
-    removes it, so that it cannot pass for a new result.
+    removes it, so that it cannot pass for a new result. A file's name may then be a pattern.
     """
 
     title: str
@@ -123,12 +131,12 @@ class Result(pd.DataFrame):
         contents = self._contents
         names = [*(f"{name}.csv" for name in contents.tables), *contents.files]
         with claim_folder(folder, names, overwrite):
-            earlier = [*names, *(p.name for p in Path(folder).glob(FIGURE_FILE.format("*")))]
+            earlier = existing(folder, [*names, *FOLDER_FILES])
             with staged(folder) as scratch:
                 self._write(scratch)
-                written = {file.name for file in scratch.iterdir()}
-            for name in set(earlier) - written:
-                Path(folder, name).unlink(missing_ok=True)
+                written = {folder / name for name in files_in(scratch)}
+            for stale in set(earlier) - written:
+                stale.unlink()
         logger.info("Wrote the results. Open %s", Path(folder, "report.html"))
 
     def _write(self, folder: Path) -> None:
@@ -137,6 +145,7 @@ class Result(pd.DataFrame):
             to_file(table, folder / f"{name}.csv")
         for name, write in contents.files.items():
             if write:
+                (folder / name).parent.mkdir(exist_ok=True)
                 write(folder / name)
         for name, svg in contents.report.drawings.items():
             (folder / FIGURE_FILE.format(name)).write_bytes(svg)
@@ -144,8 +153,8 @@ class Result(pd.DataFrame):
         record = json.dumps(contents.record, indent=2)
         (folder / "run.json").write_text(record + "\n", encoding="utf-8")
         if contents.private:
-            for file in folder.iterdir():
-                file.chmod(0o600)
+            for file in files_in(folder):
+                (folder / file).chmod(0o600)
 
     def _repr_html_(self) -> str:
         return self._contents.report.fragment()
