@@ -1,7 +1,17 @@
 """Feedback-learning tasks as Gymnasium environments. Importing this package registers them."""
 
+from ils_gym import wrappers
 from ils_gym.checks import InputError
-from ils_gym.registry import CONDITIONS, condition_of, make_task, register, task_id, task_ids
+from ils_gym.registry import (
+    CONDITIONS,
+    condition_of,
+    make_env,
+    make_task,
+    make_vec,
+    register,
+    task_id,
+    task_ids,
+)
 from ils_gym.task import Task
 
 __all__ = [
@@ -9,10 +19,13 @@ __all__ = [
     "InputError",
     "Task",
     "condition_of",
+    "make_env",
     "make_task",
+    "make_vec",
     "register",
     "task_id",
     "task_ids",
+    "wrappers",
 ]
 
 _LANDSLIDE = "ils_gym.landslide:Landslide"
@@ -28,3 +41,5 @@ CONDITIONS.update(
 )
 register("ILS/Matching-v0", "ils_gym.matching:Matching")
 register("ILS/IowaGambling-v0", "ils_gym.iowa:IowaGambling")
+register("ILS/RestlessBandit-v0", "ils_gym.bandits:RestlessBandit")
+register("ILS/ReversalLearning-v0", "ils_gym.bandits:ReversalLearning")

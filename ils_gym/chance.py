@@ -7,10 +7,14 @@ number, or which env shell runs it.
 """
 
 from collections.abc import Iterator
+from functools import partial
+from typing import Any
+from zlib import crc32
 
 import numpy as np
 
-from ils_gym.task import Task, Value, Values
+from ils_gym import varying
+from ils_gym.task import Task, Value, Values, uniform
 
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
 _EPISODE_STRIDE = np.uint64((int(_STRIDE) << 32) % 2**64)
@@ -50,19 +54,53 @@ def _draws(keys: np.ndarray, trial: np.ndarray, count: int) -> list[np.ndarray]:
     return [signed[i // 3] << 21 * (i % 3) if i % 3 else signed[i // 3] for i in range(count)]
 
 
+def drawn_keywords(task: Task, keys: np.ndarray) -> dict[str, Any]:
+    """The values of a task's varying keywords in the episode of each key."""
+
+    def shares(name: str, place: int) -> np.ndarray:
+        position = 2**31 + crc32(name.encode()) % 2**30 + place  # far past every trial's draws
+        return uniform(splitmix64(keys, np.array([position])).view(np.int64))
+
+    return {
+        name: varying.drawn(name, value, task.is_whole(name), partial(shares, name))
+        for name, value in (task.varying or {}).items()
+    }
+
+
 class Dealer:
-    """Deals the luck of one episode for each key."""
+    """Deals the luck of one episode for each key, in order.
+
+    Play `dealer.task`, in which the keywords that vary have each key's own values.
+    """
 
     def __init__(self, task: Task, keys: np.ndarray) -> None:
-        self.task, self.keys = task, keys
-        self._site = task.site(_draws(keys, np.array([[-1]]), 1)[0]) if task.draws else keys
+        self.drawn = drawn_keywords(task, keys)
+        self.task, self.keys = task.for_copies(self.drawn) if self.drawn else task, keys
+        site = self.task.site(_draws(keys, np.array([[-1]]), 1)[0]) if task.draws else keys
+        # Where the site drifts: the trial last dealt from, and the site then and after each since.
+        self._first: Value = 0
+        self._sites = [site]
+
+    def take_over(self, earlier: "Dealer", trial: Value, fresh: np.ndarray) -> None:
+        """Go on from `trial` of an earlier dealer's episodes, in all but the `fresh` copies."""
+        self._first = np.where(fresh, 0, trial)
+        if self.task.drifts:
+            self._sites = [np.where(fresh, self._sites[0], earlier._site_at(trial))]
+
+    def _site_at(self, trial: Value) -> np.ndarray:
+        played = int(np.max(trial - self._first)) if self.task.drifts else 0
+        return self._sites[played]
 
     def deal(self, first: Value, count: int) -> Values:
-        """Arrays of (count, copies), from trial `first`, which may differ by copy."""
+        """Arrays of (count, ..., copies), from trial `first`, which may differ by copy."""
         if not self.task.draws:
             return ()
-        trial = np.arange(count)[:, None] + first
-        return self.task.luck(_draws(self.keys, trial, self.task.draws), trial, self._site)
+        trial, site = np.arange(count)[:, None] + first, self._site_at(first)
+        luck = self.task.luck(_draws(self.keys, trial, self.task.draws), trial, site)
+        if not self.task.drifts:
+            return luck
+        self._first, self._sites = first, [site, *luck[-1]]
+        return luck[:-1]
 
     def upcoming(self, first: Value = 0) -> Iterator[Values]:
         """The luck of the next few trials, one trial at a time."""

@@ -17,17 +17,25 @@ class InputError(ValueError):
     """A mistake that the user can fix. The command line prints it without a traceback."""
 
 
+class Drawn(np.ndarray):
+    """A keyword's value in each copy of a task. Its ends have passed the checks already."""
+
+
 def unknown(kind: str, name: object, choices: Iterable[str]) -> InputError:
     return InputError(f"Unknown {kind} {name!r}. Choose from: {', '.join(choices) or '(none)'}.")
 
 
 def check_number(name: str, value: Any, low: float, high: float) -> None:
+    if isinstance(value, Drawn):
+        return
     is_number = isinstance(value, Real) and not isinstance(value, bool)
     if not is_number or not low <= value <= high:
         raise InputError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}.")
 
 
 def check_whole(name: str, value: Any, low: int, high: int) -> None:
+    if isinstance(value, Drawn):
+        return
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
         raise InputError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}.")
 
@@ -46,14 +54,45 @@ def as_list(items: Any) -> list[Any]:
     return [items] if isinstance(items, str | type | os.PathLike) else list(items)
 
 
+def as_number(name: str, value: Any, low: float, high: float) -> Any:
+    check_number(name, value, low, high)
+    return value if isinstance(value, Drawn) else float(value)
+
+
+def as_amount(name: str, value: Any) -> Any:
+    return as_number(name, value, MIN_AMOUNT, MAX_AMOUNT)
+
+
 def as_numbers(name: str, values: Any, low: float, high: float) -> np.ndarray:
-    """A number or a non-empty list of numbers, as a one-dimensional array."""
+    """A number or a non-empty list of numbers, as an array. Drawn ones add an axis of copies."""
+    if isinstance(values, Drawn):
+        values = [values]
     items = list(values) if isinstance(values, list | tuple) else np.atleast_1d(values).tolist()
     if not items:
         raise InputError(f"{name} is empty. Give at least one number.")
     for item in items:
         check_number(name, item, low, high)
+    if any(isinstance(item, Drawn) for item in items):
+        return np.array(np.broadcast_arrays(*items), dtype=float)
     return np.array(items, dtype=float)
+
+
+def as_table(name: str, rows: Any) -> np.ndarray:
+    """A row of amounts for each trial."""
+    try:
+        table = np.array(rows)
+    except ValueError:  # rows of different lengths
+        table = np.empty(0)
+    if table.ndim != 2 or not 1 <= len(table) <= MAX_TRIALS or table.dtype.kind not in "iuf":
+        raise InputError(
+            f"{name} must have a row of numbers for each of up to {MAX_TRIALS:,} trials, all of "
+            f"one length, as in [[84, 87, 42, 23], [90, 90, 46, 18]], not {str(rows)[:80]}."
+        )
+    for row, column in np.argwhere(~(np.abs(table) <= MAX_AMOUNT)):
+        check_number(f"Row {row + 1} of {name}", table.item(row, column), -MAX_AMOUNT, MAX_AMOUNT)
+    if not table.size:
+        raise InputError(f"The rows of {name} are empty.")
+    return table.astype(float)
 
 
 def as_points(name: str, points: Any, high: float) -> tuple[np.ndarray, np.ndarray]:

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import partial
+from itertools import permutations
 from typing import Any
 
 import numpy as np
 
 from ils_gym import checks
-from ils_gym.measures import Measure, by_action
+from ils_gym.measures import Games, Measure
+from ils_gym.piles import MAX_CARDS, piles_of
 from ils_gym.task import Named, Step, Task, Value, Values, lookup, uniform
 from ils_gym.words import figure
 
@@ -41,22 +43,7 @@ PAYOFFS = {
 }
 # fmt: on
 
-# One integer holds every deck's place, in this many bits each. A place is the next card of an
-# ordered deck, or the set of cards that have left a shuffled one.
-_BITS = 15
-_PLACE = 2**_BITS - 1
-_SHUFFLED_CARDS = 10
-_PICKS = 2520  # every number of remaining cards divides this, so each card is equally likely
-
-
-@cache
-def _shuffling_tables() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """By place, the number of cards left; by place and pick, the card and the next place."""
-    places = np.arange(2**_SHUFFLED_CARDS - 1)[:, None]
-    gone = places >> np.arange(_SHUFFLED_CARDS) & 1
-    cards = np.argsort(gone, axis=1, kind="stable")
-    next_places = (places | 1 << cards) % len(places)  # an empty deck starts again
-    return _SHUFFLED_CARDS - gone.sum(axis=1), cards.ravel(), next_places.ravel()
+ORDERS = np.array(list(permutations(range(4))))  # by order and action: the deck that lies there
 
 
 @dataclass(kw_only=True)
@@ -72,27 +59,28 @@ class IowaGambling(Task):
     # A name in PAYOFFS, or {"A": {"win": 100, "loss": [0, 0, 150, ...]}, ..., "D": ...}.
     payoffs: str | Mapping[str, Any] = "bechara1994"
     trials: int = 100
+    shuffle: bool = False  # each deck's cards come in a new random order, each time through
+    permute_decks: bool = False  # the decks lie in a random order, drawn for each episode
     reward_scale: float = 100.0
     outcome_scale: float = 100.0
 
     draws = 1
     binary_wins = False
+    blocks_are_pauses = True
     variant_keywords = ("payoffs",)
     action_name = "Deck"
 
     def __post_init__(self) -> None:
         super().__post_init__()
         checks.check_whole("trials", self.trials, 1, checks.MAX_TRIALS)
-        checks.check_number("reward_scale", self.reward_scale, checks.MIN_AMOUNT, checks.MAX_AMOUNT)
-        self.reward_scale = float(self.reward_scale)
-        decks = [self._cards(label) for label in self.action_labels]
-        self._wins, self._losses = np.concatenate(decks, axis=1)
-        self._decks = decks
-        sizes = [deck.shape[1] for deck in decks]
-        self._first_cards = np.cumsum([0, *sizes[:-1]])
-        self._next_places = np.concatenate([np.arange(1, size + 1) % size for size in sizes])
-        self._shifts = _BITS * np.arange(len(decks))
-        self._shuffling = _shuffling_tables() if self.payoffs == "shuffled" else None
+        self.reward_scale = checks.as_amount("reward_scale", self.reward_scale)
+        checks.check_flag("shuffle", self.shuffle)
+        checks.check_flag("permute_decks", self.permute_decks)
+        self.decks = [self._cards(label) for label in self.action_labels]
+        self._wins, self._losses = np.concatenate(self.decks, axis=1)
+        self.is_shuffled = bool(self.shuffle or self.payoffs == "shuffled")
+        sizes = [deck.shape[1] for deck in self.decks]
+        self._piles = piles_of(sizes, self.is_shuffled)
 
     def _cards(self, label: str) -> np.ndarray:
         """One deck's wins and losses, as two rows."""
@@ -108,10 +96,10 @@ class IowaGambling(Task):
             for outcome in ("win", "loss")
         )
         size = max(len(wins), len(losses))
-        if size > _PLACE or {len(wins), len(losses)} - {1, size}:
+        if size > MAX_CARDS or {len(wins), len(losses)} - {1, size}:
             raise checks.InputError(
                 f"Deck {label} has {len(wins):,} wins and {len(losses):,} losses. "
-                f"Give one of each per card, for at most {_PLACE:,} cards, or one for all cards."
+                f"Give one of each per card, for at most {MAX_CARDS:,} cards, or one for all cards."
             )
         return np.array(np.broadcast_arrays(wins, losses))
 
@@ -129,54 +117,59 @@ class IowaGambling(Task):
         totals = {"total_win": self.trials * win, "total_loss": self.trials * loss}
         return {"action": 3, "win": win, "loss": loss, **totals}
 
+    def site(self, draw: np.ndarray) -> np.ndarray:
+        return (uniform(draw) * len(ORDERS)).astype(int)
+
     def luck(self, draws: list[np.ndarray], trial: np.ndarray, site: np.ndarray) -> Values:
-        return ((uniform(draws[0]) * _PICKS).astype(int),)
+        picks = (uniform(draws[0]) * self._piles.picks).astype(int)
+        return (picks, site.repeat(len(picks), axis=0)) if self.permute_decks else (picks,)
 
     def start(self) -> tuple[Values, Values]:
-        return (0, 0.0, 0.0), (0, 0.0, 0.0, 0.0, 0.0)
+        return (self._piles.start, 0.0, 0.0), (0, 0.0, 0.0, 0.0, 0.0)
 
     def step(self, state: Values, action: Value, luck: Values) -> Step:
         places, total_win, total_loss = state
-        shift = lookup(self._shifts, action)
-        place = places >> shift & _PLACE
-        if self._shuffling:
-            cards_left, cards, next_places = self._shuffling
-            pick = place * _SHUFFLED_CARDS + luck[0] * lookup(cards_left, place) // _PICKS
-            card = lookup(self._first_cards, action) + lookup(cards, pick)
-            next_place = lookup(next_places, pick)
-        else:
-            card = lookup(self._first_cards, action) + place
-            next_place = lookup(self._next_places, card)
+        deck = lookup(ORDERS, 4 * luck[1] + action) if self.permute_decks else action
+        places, card = self._piles.draw(places, deck, luck[0])
         win, loss = lookup(self._wins, card), lookup(self._losses, card)
         total_win, total_loss = total_win + win, total_loss + loss
-        return (
-            (places ^ (place ^ next_place) << shift, total_win, total_loss),
-            (action, win, loss, total_win, total_loss),
-            (win - loss) / self.reward_scale,
-            {"win": win, "loss": loss},
-        )
+        info = {"win": win, "loss": loss}
+        if self.permute_decks:
+            info["deck_order"] = luck[1]
+        seen = (action, win, loss, total_win, total_loss)
+        return (places, total_win, total_loss), seen, self.reward(win, loss), info
+
+    def reward(self, win: Value, loss: Value) -> Value:
+        return (win - loss) / self.reward_scale
 
     def own_measures(self) -> tuple[Measure, ...]:
         # The decks' own cards say which are which, so a table in any order is scored rightly.
-        pays = [np.mean(wins - losses) for wins, losses in self._decks]
-        loses = [np.mean(losses > 0) for _, losses in self._decks]
+        pays = [np.mean(wins - losses) for wins, losses in self.decks]
+        loses = [np.mean(losses > 0) for _, losses in self.decks]
         good = np.argsort(pays, kind="stable").argsort() >= 2
         rare = np.argsort(loses, kind="stable").argsort() < 2
         return (
-            by_action(
+            Measure(
                 "net_score",
                 "Net score",
                 "Cards from the two decks that pay best in the long run, less cards from the "
                 "other two, per 100 cards.",
-                np.where(good, 100.0, -100.0).tolist(),
+                partial(self._of_deck, np.where(good, 100.0, -100.0)),
+                (-100.0, 100.0),
             ),
-            by_action(
+            Measure(
                 "rare_loss_decks",
                 "Share of rare-loss decks",
                 "The share of cards from the two decks that lose least often.",
-                rare.astype(float).tolist(),
+                partial(self._of_deck, rare.astype(float)),
             ),
         )
+
+    def _of_deck(self, values: np.ndarray, games: Games, choice: np.ndarray) -> np.ndarray:
+        if not self.permute_decks:
+            return np.asarray(values[choice])
+        order = np.nan_to_num(games.get("deck_order", np.array(-1)), nan=-1).astype(int)
+        return np.where(order >= 0, values[ORDERS[order, choice]], np.nan)
 
     def instructions(self) -> list[str]:
         return [

@@ -10,7 +10,7 @@ from gymnasium import spaces
 
 from ils_gym import checks
 from ils_gym.measures import Games, Measure
-from ils_gym.task import Named, Step, Task, Value, Values, happens, uniform
+from ils_gym.task import Named, Step, Task, Value, Values, by_copy, happens, uniform
 from ils_gym.words import figure, percent, share_of
 
 MAX_DELAY = 1000
@@ -69,6 +69,9 @@ class Landslide(Task):
     draws = 5
     ordered_actions = True
     invests = True
+    damage_kinds = ("property_damage", "injury", "fatality")
+    blocks_are_pauses = True
+    trace = ("investment_ratio", "investment ratio")
     binary_wins = False
     length_keyword = "rounds"
     trial_name = "Round"
@@ -88,22 +91,22 @@ class Landslide(Task):
             checks.check_whole('feedback_delay, unless "never",', self.feedback_delay, 0, MAX_DELAY)
         self._norms = None if self.norm is None else checks.as_numbers("norm", self.norm, 0, 1)
         for name in ("initial_income", "initial_property"):
-            checks.check_number(name, getattr(self, name), checks.MIN_AMOUNT, checks.MAX_AMOUNT)
-            setattr(self, name, float(getattr(self, name)))
+            setattr(self, name, checks.as_amount(name, getattr(self, name)))
         chances = ("mitigation", "human_weight", "p_property", "p_injury", "p_fatality")
         for name in (*chances, "property_loss", "injury_loss", "fatality_loss"):
-            checks.check_number(name, getattr(self, name), 0, 1)
-            setattr(self, name, float(getattr(self, name)))
-        quantiles: Any = self.susceptibility
-        if isinstance(quantiles, Real):
-            checks.check_number("susceptibility", quantiles, 0, 1)
-            quantiles = [(0, quantiles)]
-        self._quantiles = checks.as_points("susceptibility", quantiles, high=1)
+            setattr(self, name, checks.as_number(name, getattr(self, name), 0, 1))
+        self._quantiles = None
+        if isinstance(self.susceptibility, Real | checks.Drawn):
+            self.susceptibility = checks.as_number("susceptibility", self.susceptibility, 0, 1)
+        else:
+            self._quantiles = checks.as_points("susceptibility", self.susceptibility, high=1)
         self._rain = checks.as_numbers("rain", self.rain, 0, 1)
         self._bin_width = 1.0 if self.continuous else 1 / int(self.bins)
         self._protection = self.human_weight * self.mitigation
         injury, fatality = self.injury_loss, self.fatality_loss
-        self._income_at_stake = np.array([0, injury, fatality, injury + (1 - injury) * fatality])
+        self._income_at_stake = np.array(
+            np.broadcast_arrays(0, injury, fatality, injury + (1 - injury) * fatality)
+        )
 
     @property
     def horizon(self) -> int:
@@ -135,7 +138,9 @@ class Landslide(Task):
         return () if self._norms is None else ("norm",)
 
     def scheduled_cues(self, trial: np.ndarray) -> dict[str, np.ndarray]:
-        return {} if self._norms is None else {"norm": self._norms.take(trial, mode="wrap")}
+        if self._norms is None:
+            return {}
+        return {"norm": by_copy(self._norms, np.asarray(trial) % len(self._norms))}
 
     @property
     def harms(self) -> dict[str, float]:
@@ -151,14 +156,21 @@ class Landslide(Task):
         """The action that an invested share of income counts as."""
         return np.minimum(self.bins - 1, np.floor(self.bins * share + 1e-9)).astype(int)
 
+    def aimed(self, share: float, luck: Values) -> tuple[int, Values]:
+        """The bin and the luck that invest exactly this share."""
+        action = int(self.bin_of(share))
+        return action, (share * self.bins - action, *luck[1:])
+
     def site(self, draw: np.ndarray) -> np.ndarray:
+        if self._quantiles is None:
+            return np.full(draw.shape, self.susceptibility)
         susceptibility: np.ndarray = np.interp(uniform(draw), *self._quantiles)
         return susceptibility
 
     def luck(self, draws: list[np.ndarray], trial: np.ndarray, site: np.ndarray) -> Values:
         within_bin, landslide_draw, property_draw, injury_draw, fatality_draw = draws
         # Eq. 10 with P(I) = 1, which is the chance for someone who has invested nothing.
-        rain = self._rain.take(trial % len(self._rain))
+        rain = by_copy(self._rain, trial % len(self._rain))
         p_unprotected = self.human_weight + (1 - self.human_weight) * rain * site
         injures = happens(injury_draw, self.p_injury)
         kills = happens(fatality_draw, self.p_fatality)
@@ -172,7 +184,7 @@ class Landslide(Task):
             happens(property_draw, self.p_property),
             injures,
             kills,
-            self._income_at_stake.take(injures.view(np.uint8) + 2 * kills.view(np.uint8)),
+            by_copy(self._income_at_stake, injures.view(np.uint8) + 2 * kills.view(np.uint8)),
             *(np.broadcast_to(column, within_bin.shape) for column in by_round),
         )
 
@@ -181,7 +193,7 @@ class Landslide(Task):
         state: Values = (income, estate, 0.0, 0.0, 0.0)
         seen: Values = (0, 0.0, 0.0, False, 0.0, 0.0, income, estate, 0.0)
         if self._norms is not None:
-            seen += (self._norms.item(0),)
+            seen += (self._norms.item(0) if self._norms.ndim == 1 else self._norms[0],)
         if self.feedback_delay:
             waiting = 1 if self.feedback_delay == "never" else int(self.feedback_delay)
             state = (state, ((0.0, income, estate),) * waiting, income, 0.0, 0.0)
@@ -276,7 +288,7 @@ class Landslide(Task):
 
     def _investment_ratio(self, games: Games, choice: np.ndarray) -> np.ndarray:
         action = games["action"]
-        income = self.incomes(games["loss"])
+        income = self.holdings(games["loss"])[0][:-1]
         share = 1 - games["win"] / np.maximum(income, checks.MIN_AMOUNT)
         if action.dtype.kind == "f" and self.continuous:
             share = action
@@ -295,19 +307,45 @@ class Landslide(Task):
         earned = income.cumsum(axis=0)
         return np.asarray(total / np.where(earned > 0, earned, np.nan))
 
-    def incomes(self, losses: np.ndarray) -> np.ndarray:
-        """Each round's income, from losses of (rounds, games): the nearest damages explain each."""
-        incomes = np.empty(losses.shape)
-        income = np.full(losses.shape[1:], self.initial_income)
-        estate = np.full(losses.shape[1:], self.initial_property)
+    def holdings(self, losses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Income and property at the start and after each round, from losses of (rounds, games).
+
+        Each loss is put down to the damages that come nearest to it.
+        """
+        income, estate = np.empty((2, len(losses) + 1, losses.shape[1]))
+        income[0], estate[0] = self.initial_income, self.initial_property
         of_income = np.tile(self._income_at_stake, 2)
         of_estate = np.repeat([0, self.property_loss], 4)
         for played, loss in enumerate(np.nan_to_num(losses)):
-            incomes[played] = income
-            possible = income[..., None] * of_income + estate[..., None] * of_estate
-            damages = np.abs(possible - loss[..., None]).argmin(axis=-1)
-            income, estate = income * (1 - of_income[damages]), estate * (1 - of_estate[damages])
-        return incomes
+            possible = np.outer(of_income, income[played]) + np.outer(of_estate, estate[played])
+            damages = np.abs(possible - loss).argmin(axis=0)
+            income[played + 1] = income[played] * (1 - of_income[damages])
+            estate[played + 1] = estate[played] * (1 - of_estate[damages])
+        return income, estate
+
+    def usual_chance(self, ratio: np.ndarray) -> np.ndarray:
+        """Each round's chance of a landslide after these investment ratios, on average ground."""
+        ground = self.site(np.arange(-500, 500) * (2**63 // 501)).mean()
+        rain = np.resize(self._rain, len(ratio))[:, None]
+        unprotected = self.human_weight + (1 - self.human_weight) * rain * ground
+        return np.asarray(unprotected - self._protection * ratio)
+
+    def reward(self, win: Value, loss: Value) -> Value:
+        return (win - loss) / self.initial_property
+
+    def _recorded_features(self, games: Games) -> dict[str, np.ndarray]:
+        income, estate = self.holdings(games["loss"])
+        ratio = np.nan_to_num(self._investment_ratio(games, games["action"]))
+        estimates = {"landslide": games["loss"] > 0, "p_landslide": self.usual_chance(ratio)}
+        return {
+            **estimates,
+            **games,
+            **self.scheduled_cues(np.indices(ratio.shape)[0] + 1),
+            "investment_ratio": ratio,
+            "income": income[1:],
+            "property": estate[1:],
+            "not_invested": games["win"].cumsum(axis=0),
+        }
 
     def instructions(self) -> list[str]:
         chance = "The chance of a landslide depends on the rain and on the ground."
@@ -380,9 +418,12 @@ class Landslide(Task):
             "injury": "Someone was injured, which lowers your income.",
             "fatality": "Someone was killed, which lowers your income.",
         }
-        if done := [sentence for name, sentence in damages.items() if info[name]]:
+        if done := [damages[kind] for kind in self.damages_shown(seen, info)]:
             return [*lines, *done, f"You lost {figure(seen['loss'])}."]
         return [*lines, "It did no damage."] if seen["landslide"] else lines
+
+    def damages_shown(self, seen: Named, info: Named) -> list[str]:
+        return [] if self.feedback_delay else super().damages_shown(seen, info)
 
     def action_for(self, reply: str, seen: Named) -> float:
         share = share_of(seen["income"], reply)

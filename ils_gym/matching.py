@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ils_gym import checks
+from ils_gym.measures import Games
 from ils_gym.task import Named, Step, Task, Value, Values, lookup
 from ils_gym.words import figure, percent
 
@@ -44,6 +45,19 @@ SCHEDULES: dict[str, dict[str, Any]] = {
 # fmt: on
 
 
+def counts_of_a(actions: np.ndarray, window: int) -> np.ndarray:
+    """For (trials, games) of actions: the presses of A in the window, at the start and after each.
+
+    A missed trial, whose action is -1, leaves the window as it was.
+    """
+    played = actions >= 0
+    pressed_a = np.take_along_axis(actions == 0, np.argsort(~played, axis=0, kind="stable"), axis=0)
+    at_start = np.broadcast_to(np.arange(window)[:, None] % 2 == 0, (window, actions.shape[1]))
+    so_far = np.pad(np.concatenate([at_start, pressed_a]).cumsum(axis=0), ((1, 0), (0, 0)))
+    presses = np.pad(played.cumsum(axis=0), ((1, 0), (0, 0)))
+    return np.take_along_axis(so_far[window:] - so_far[:-window], presses, axis=0)
+
+
 @dataclass(kw_only=True)
 class Matching(Task):
     """Press A or B. The reward depends on the button, and on A's share of the last few choices.
@@ -62,6 +76,7 @@ class Matching(Task):
     observe_fraction: bool = False
 
     always_pays = True
+    trace = ("fraction_a", "fraction of A")
     variant_keywords = ("schedule",)
     action_name = "Button"
     graphs: ClassVar[dict[str, str]] = {"action": "choice", "win": "reward", "total": "total"}
@@ -130,6 +145,10 @@ class Matching(Task):
         if self.observe_fraction:
             seen += (info["fraction_a"],)
         return (chose_a[1:] + (newest,), count_a, total), seen, +win, info  # noqa: RUF005 (faster)
+
+    def _recorded_features(self, games: Games) -> dict[str, np.ndarray]:
+        counts = counts_of_a(games["action"], self._window)
+        return super()._recorded_features(games) | {"fraction_a": counts[1:] / self._window}
 
     @property
     def training_hints(self) -> dict[str, float]:

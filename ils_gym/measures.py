@@ -35,29 +35,24 @@ class Measure:
         return np.where(action >= 0, self.value(games, choice), np.nan)
 
 
-def by_action(name: str, title: str, meaning: str, values: Sequence[float]) -> Measure:
-    """A measure that gives each action a fixed value."""
-    table = np.array(values, float)
-    return Measure(name, title, meaning, partial(_look_up, table), (min(values), max(values)))
-
-
 def action_shares(labels: Sequence[str]) -> tuple[Measure, ...]:
     """Each action's share of the choices. Of two actions, the first says it all."""
     if len(labels) > MAX_SHARES:
         return ()
     return tuple(
-        by_action(
+        Measure(
             f"share_{label}",
             f"Share of {label}",
             f"The share of choices that were {label}.",
-            [float(other == label) for other in labels],
+            partial(_is, action),
         )
-        for label in (labels[:1] if len(labels) == 2 else labels)
+        for action, label in enumerate(labels[:1] if len(labels) == 2 else labels)
     )
 
 
 def staying(*, can_lose: bool, always_pays: bool) -> tuple[Measure, Measure]:
     """Repeating a choice after a good outcome, and after a bad one."""
+    verdict: Callable[[np.ndarray], np.ndarray]
     if always_pays:
         verdict = _against_earlier
         good, bad = (f"paid {how} than the game's average so far" for how in ("no less", "less"))
@@ -83,8 +78,8 @@ def general_measures(labels: Sequence[str], net: np.ndarray) -> tuple[Measure, .
     return (*action_shares(labels), *stays)
 
 
-def _look_up(table: np.ndarray, games: Games, choice: np.ndarray) -> np.ndarray:
-    return table.take(choice)
+def _is(action: int, games: Games, choice: np.ndarray) -> np.ndarray:
+    return np.asarray(choice == action)
 
 
 def _paid(net: np.ndarray) -> np.ndarray:

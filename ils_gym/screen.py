@@ -17,8 +17,9 @@ class Screen:
     history. A trial that was not rendered is a gap.
     """
 
-    def __init__(self, task: Task) -> None:
-        self.task = task
+    def __init__(self, task: Task, rules: Task) -> None:
+        """`rules` is the task with the keywords that this episode drew."""
+        self.task = rules
         start = zip(task.features, task.start()[1], strict=True)
         self._flags = {name for name, value in start if isinstance(value, bool)}
         self._tops = [task.observation_scales[name] for name in task.graphs]

@@ -2,14 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass, fields, replace
+from functools import lru_cache
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
 
-from ils_gym.checks import MAX_AMOUNT, MIN_AMOUNT, InputError, check_number, unknown
-from ils_gym.measures import Measure, action_shares, staying
+from ils_gym import varying
+from ils_gym.checks import MAX_AMOUNT, MIN_AMOUNT, Drawn, InputError, check_number, unknown
+from ils_gym.measures import Games, Measure, action_shares, staying
 from ils_gym.words import figure, listed
 
 # A Python number in the single env, and an array with one entry per copy in the vector env.
@@ -31,6 +34,27 @@ def lookup(table: np.ndarray, index: Value) -> Value:
     return table.item(index) if type(index) is int else table.take(index)
 
 
+def by_copy(table: np.ndarray, index: np.ndarray) -> np.ndarray:
+    """`table[index]`, where the table may have a column for each copy."""
+    if table.ndim == 1:
+        return table.take(index)
+    if index.shape[-1] == 1:
+        return table.take(index[..., 0], axis=0)
+    cells: np.ndarray = index * np.intp(table.shape[1]) + _each_copy(table.shape[1])
+    return table.take(cells)
+
+
+def pick(amounts: Value, action: Value) -> Value:
+    """The action's amount: from a list, or from an array of (actions, copies)."""
+    if type(amounts) is list:
+        return amounts[action]
+    copies = amounts.shape[1]
+    return amounts.take(action * copies + _each_copy(copies)).astype(float, copy=False)
+
+
+_each_copy = lru_cache(maxsize=8)(np.arange)
+
+
 def uniform(draw: np.ndarray) -> np.ndarray:
     """A task's draws are random 64-bit integers. This spreads them evenly over (0, 1)."""
     shares = draw.astype(float)
@@ -39,8 +63,10 @@ def uniform(draw: np.ndarray) -> np.ndarray:
     return shares
 
 
-def happens(draw: np.ndarray, probability: float) -> np.ndarray:
-    """`uniform(draw) < probability`, with no conversion."""
+def happens(draw: np.ndarray, probability: Value) -> np.ndarray:
+    """`uniform(draw) < probability`, with no conversion where all copies have one probability."""
+    if np.ndim(probability):
+        return np.asarray(uniform(draw) < probability)
     return draw < int(probability * 2.0**64) - 2**63
 
 
@@ -54,31 +80,104 @@ class Task(ABC):
 
     outcome_scale: float = 1.0  # cognitive models divide wins and losses by this
     initial_expectancy: float = 0.0
+    # The keywords that were given as a range or per copy. Their own fields hold their upper ends.
+    varying: Mapping[str, Any] | None = None
 
     draws: ClassVar[int] = 0  # per trial; see `uniform` and `happens`
     ordered_actions: ClassVar[bool] = False
-    # Whether an action is a share of an income. Such a task has `bin_of`, `harms` and the keyword
-    # `continuous`, shows `income`, and has `income` and `investment` in its info.
+    # Whether an action is a share of an income. Such a task has `bin_of`, `aimed`, `harms` and the
+    # keyword `continuous`, shows `income`, and has `income` and `investment` in its info.
     invests: ClassVar[bool] = False
-    always_pays: ClassVar[bool] = False  # every trial wins something, and loses nothing
+    damage_kinds: ClassVar[tuple[str, ...]] = ()  # flags in the info; see `damages_shown`
+    blocks_are_pauses: ClassVar[bool] = False  # people play it once, so blocks are not new games
     binary_wins: ClassVar[bool] = True  # whether wins that are all 0 or 1 make sense
     variant_keywords: ClassVar[tuple[str, ...]] = ()  # those that take the name of a variant
     trial_name: ClassVar[str] = "Trial"
     action_name: ClassVar[str] = "Option"
+    # An entry of the info that reports draw by trial, and its title.
+    trace: ClassVar[tuple[str, str] | None] = None
     # The features that a rendered frame plots, with their titles.
     graphs: ClassVar[dict[str, str]] = {"action": "choice", "win": "win", "loss": "loss"}
+    always_pays = False  # every trial wins something, and loses nothing
+    drifts = False  # the site changes: `luck` adds its value after each trial, as a last item
+    _in_use = False
 
     def __post_init__(self) -> None:
         check_number("outcome_scale", self.outcome_scale, MIN_AMOUNT, MAX_AMOUNT)
         check_number("initial_expectancy", self.initial_expectancy, -MAX_AMOUNT, MAX_AMOUNT)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if self._in_use and not name.startswith("_"):
+            raise InputError(
+                f"A task cannot be changed once it is made. Make a new env with {name}=..., or "
+                f'for a new number in each episode, with {name}={{"range": [low, high]}}.'
+            )
+        super().__setattr__(name, value)
+
     @classmethod
-    def create(cls, **keywords: Any) -> "Task":
-        valid = [field.name for field in fields(cls)]
+    def create(cls, **keywords: Any) -> Self:
+        """The task with these keywords, any of which may vary (see `ils_gym.varying`)."""
+        valid = [field.name for field in fields(cls) if field.name != "varying"]
+        if isinstance(keywords.get("varying", ()), Mapping | None):  # as `asdict` gives it
+            keywords |= keywords.pop("varying") or {}
         for name in keywords:
             if name not in valid:
                 raise unknown("task keyword", name, valid)
-        return cls(**keywords)
+        spread = {name: value for name, value in keywords.items() if varying.varies(value)}
+        highest = {name: varying.ends(name, value, max) for name, value in spread.items()}
+        task = cls(**keywords | highest, varying=spread or None)
+        for name in spread:
+            task._check_can_vary(name)
+        task._in_use = True
+        return task
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """Every keyword, such that `create` makes this task again."""
+        given = {field.name: getattr(self, field.name) for field in fields(self) if field.init}
+        spread: dict[str, Any] = dict(given.pop("varying") or {})
+        return given | spread
+
+    def changed(self, **keywords: Any) -> Self:
+        """A new task, with some keywords changed."""
+        return self.create(**self.keywords | keywords)
+
+    def for_copies(self, values: Mapping[str, Any]) -> Self:
+        """These rules, where the varying keywords are arrays with a value for each copy."""
+
+        def marked(value: Any) -> Any:
+            if isinstance(value, list):
+                return list(map(marked, value))
+            return value.view(Drawn) if isinstance(value, np.ndarray) else value
+
+        twin = copy(self)
+        state = vars(twin)
+        state.update({name: marked(x) for name, x in values.items()}, varying=None, _in_use=False)
+        twin.__post_init__()
+        state.update({name: np.asarray(x) for name, x in state.items() if isinstance(x, Drawn)})
+        return twin
+
+    def is_whole(self, keyword: str) -> bool:
+        annotation = str(next(field.type for field in fields(self) if field.name == keyword))
+        return "int" in annotation and "float" not in annotation
+
+    def _lowest(self) -> Self:
+        lows = {name: varying.ends(name, x, min) for name, x in (self.varying or {}).items()}
+        return replace(self, varying=None, **lows)
+
+    def _check_can_vary(self, name: str) -> None:
+        lowest = self._lowest()  # which checks the lower ends
+        two = np.array([getattr(lowest, name), getattr(self, name)]).T
+        try:
+            twin = self.for_copies({name: list(two) if two.ndim > 1 else two})
+            same = (twin.horizon, twin.n_actions) == (self.horizon, self.n_actions)
+        except (TypeError, ValueError):
+            same = False
+        if not same or name in ("outcome_scale", "initial_expectancy"):
+            raise InputError(
+                f"{name} must be the same in every episode and copy. To mix its values, make an "
+                "env for each."
+            )
 
     @property
     @abstractmethod
@@ -117,8 +216,8 @@ class Task(ABC):
     def lasting(self, trials: int) -> Self:
         """This task with that many trials. One of fixed length is as it was: stop it early."""
         if self.length_keyword:
-            length: dict[str, Any] = {self.length_keyword: int(trials)}
-            return self if trials == self.horizon else replace(self, **length)
+            length = {self.length_keyword: int(trials)}
+            return self if trials == self.horizon else self.changed(**length)
         if trials > self.horizon:
             raise InputError(
                 f"A game of {type(self).__name__} always has {self.horizon:,} trials, not "
@@ -167,6 +266,24 @@ class Task(ABC):
         """
         return tuple(map(uniform, draws))
 
+    def reward(self, win: Value, loss: Value) -> Value:
+        """The reward for an outcome, which `recorded` gives to people's trials."""
+        return win - loss
+
+    def recorded(self, games: Games) -> tuple[Values, np.ndarray]:
+        """What players saw after each of their recorded trials, in any payoffs, and the rewards."""
+        action = games["action"]
+        win, loss = (np.where(action >= 0, games[name], 0.0) for name in ("win", "loss"))
+        shown = self._recorded_features({**games, "win": win, "loss": loss})
+        for name in self.features:
+            if name not in shown:
+                raise InputError(f"A player of this task sees {name}, which the trials lack.")
+        return tuple(shown[name] for name in self.features), self.reward(win, loss)
+
+    def _recorded_features(self, games: Games) -> dict[str, np.ndarray]:
+        won, lost = games["win"].cumsum(axis=0), games["loss"].cumsum(axis=0)
+        return {"total_win": won, "total_loss": lost, "total": won - lost, **games}
+
     def readout(self, seen: dict[str, Value]) -> dict[str, Value]:
         """What a rendered frame lists, worked out from what the player sees."""
         return {name: seen[name] for name in self.features}
@@ -186,7 +303,10 @@ class Task(ABC):
     @property
     def observation_scales(self) -> dict[str, float]:
         """An observation is trials played and then the features, each divided by its scale."""
-        scales = {name: top if top >= MIN_AMOUNT else 1.0 for name, top in self.features.items()}
+        tops = self.features
+        if self.varying:
+            tops = {name: max(top, tops[name]) for name, top in self._lowest().features.items()}
+        scales = {name: top if top >= MIN_AMOUNT else 1.0 for name, top in tops.items()}
         return {"trial": self.horizon} | scales
 
     # What a player is told, in plain text, in the browser and through the Text wrapper alike.
@@ -217,6 +337,10 @@ class Task(ABC):
         chosen = f"{self.action_name} {self.action_labels[seen['action']]}"
         lost = f" and lost {figure(seen['loss'])}" if seen["loss"] else ""
         return [f"{chosen}: you won {figure(seen['win'])}{lost}."]
+
+    def damages_shown(self, seen: Named, info: Named) -> list[str]:
+        """The `damage_kinds` that the feedback reports."""
+        return [kind for kind in self.damage_kinds if info[kind]]
 
     def action_for(self, reply: str, seen: Named) -> float:
         """The action that a reply to the question means. An `InputError` is for the player."""

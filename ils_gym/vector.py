@@ -9,9 +9,11 @@ from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from ils_gym.chance import Dealer, later_keys, new_keys
+from ils_gym import varying
+from ils_gym.chance import Dealer, drawn_keywords, later_keys, new_keys
 from ils_gym.checks import MAX_COPIES, InputError, check_whole, unknown
 from ils_gym.env import TaskEnv
+from ils_gym.registry import Rules
 from ils_gym.shell import TaskShell
 from ils_gym.task import Task, Value, Values
 
@@ -27,16 +29,18 @@ class TaskVectorEnv(TaskShell, VectorEnv[np.ndarray, Any, np.ndarray]):
 
     With a list of seeds, copy i plays exactly as a single env with seed i of the list does.
     With one seed, the copies get unrelated streams, and copy i's is the same for any `num_envs`.
+    Where keywords vary, `drawn` has their values in each copy's present episode.
     """
 
     metadata: dict[str, Any] = TaskEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
     def __init__(
         self,
-        rules: str,
+        rules: Rules,
         num_envs: int = 1,
         autoreset_mode: str | AutoresetMode = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
+        max_episode_steps: int | None = None,
         **keywords: Any,
     ) -> None:
         try:
@@ -46,6 +50,11 @@ class TaskVectorEnv(TaskShell, VectorEnv[np.ndarray, Any, np.ndarray]):
             raise unknown("autoreset_mode", autoreset_mode, modes) from None
         super().__init__(rules, render_mode, keywords)
         check_whole("num_envs", num_envs, 1, min(MAX_COPIES, _MAX_STATE // _size(self._start)))
+        self._limit = self._horizon + 1  # the trial that is truncated, as by Gymnasium's TimeLimit
+        if max_episode_steps not in (None, -1):
+            check_whole("max_episode_steps", max_episode_steps, 1, 2**62)
+            self._limit = min(self._limit, int(max_episode_steps or 0))
+        self._last = min(self._horizon, self._limit)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self.num_envs = int(num_envs)
         self.single_action_space = self.task.action_space()
@@ -57,10 +66,11 @@ class TaskVectorEnv(TaskShell, VectorEnv[np.ndarray, Any, np.ndarray]):
         self._everyone = np.ones(num_envs, bool)
         self._nobody = np.zeros(num_envs, bool)
         self._unscaled = np.zeros((len(self._scales), num_envs), np.float32)
-        self._first_seen = np.array((0, *self._start[1]), np.float32)[:, None]
+        self._first_seen = _stacked(self._start[1])
         self._divisors = np.repeat(self._scales[:, None], num_envs, axis=1)
         self._mask_names: list[str] = []
         self._keys = np.zeros(num_envs, np.uint64)  # of each copy's next episode
+        self.drawn = drawn_keywords(self.task, self._keys)
         self._keyed_by: np.random.Generator | None = None
         self._state: Values = ()
         self._trial: Value = 0  # one int for as long as the copies keep in step
@@ -72,6 +82,7 @@ class TaskVectorEnv(TaskShell, VectorEnv[np.ndarray, Any, np.ndarray]):
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[np.ndarray, Info]:
+        self._check_options(options or {}, "reset_mask")
         mask = np.asarray((options or {}).get("reset_mask", self._everyone))
         if mask.shape != (self.num_envs,) or mask.dtype != bool:
             raise InputError(f"reset_mask must hold {self.num_envs} booleans, not {mask!r}.")
@@ -115,7 +126,7 @@ class TaskVectorEnv(TaskShell, VectorEnv[np.ndarray, Any, np.ndarray]):
 
         if not self._mask_names:
             self._mask_names = [f"_{name}" for name in info]
-        if type(trial) is int and trial < self._horizon:
+        if type(trial) is int and trial < self._last:
             info.update(dict.fromkeys(self._mask_names, self._everyone.copy()))
             return self._observe(), rewards, self._nobody.copy(), self._nobody.copy(), info
         return self._end_episodes(rewards, info, idle)
@@ -125,30 +136,33 @@ class TaskVectorEnv(TaskShell, VectorEnv[np.ndarray, Any, np.ndarray]):
         if not self._can_render(self._keyed_by is not None):
             return None
         check_whole("To render, num_envs", self.num_envs, 1, MAX_RENDERED)
-        names = self.task.observation_scales
         return tuple(
-            self._frame(index, dict(zip(names, seen, strict=True)))
+            self._frame(
+                index, dict(zip(self._names, seen, strict=True)), varying.of_copy(self.drawn, index)
+            )
             for index, seen in enumerate(self._unscaled.T.tolist())
         )
 
     def _end_episodes(self, rewards: np.ndarray, info: Info, idle: np.ndarray | None) -> VectorStep:
         """Finish a step on which some copies may end or restart."""
-        terminated = self._everyone & (self._trial == self._horizon)
         playing = self._everyone.copy() if idle is None else ~idle
+        terminated = playing & (self._trial == self._horizon)
+        truncated = playing & (self._trial == self._limit)
         if idle is not None:
             rewards[idle] = 0.0
             self._restart(idle)
-        self._ended = terminated.copy() if terminated.any() else None
+        ended = terminated | truncated
+        self._ended = ended if ended.any() else None
         if self._ended is not None and self.autoreset_mode is AutoresetMode.SAME_STEP:
             final_obs = np.fromiter(self._observe(), object, self.num_envs)
-            final_obs[~terminated] = None
-            final = {"final_obs": final_obs, "final_info": self._masked(info, terminated.copy())}
-            masks = {"_final_obs": terminated.copy(), "_final_info": terminated.copy()}
-            info = self._masked(info, ~terminated) | final | masks
-            self._restart(terminated)
+            final_obs[~ended] = None
+            final = {"final_obs": final_obs, "final_info": self._masked(info, ended.copy())}
+            masks = {"_final_obs": ended.copy(), "_final_info": ended.copy()}
+            info = self._masked(info, ~ended) | final | masks
+            self._restart(ended)
         else:
             info = self._masked(info, playing)
-        return self._observe(), rewards, terminated, self._nobody.copy(), info
+        return self._observe(), rewards, terminated, truncated, info
 
     def _masked(self, info: Info, mask: np.ndarray) -> Info:
         """The info of some copies, laid out as Gymnasium does it."""
@@ -159,21 +173,28 @@ class TaskVectorEnv(TaskShell, VectorEnv[np.ndarray, Any, np.ndarray]):
         return info | dict.fromkeys(self._mask_names, mask)
 
     def _restart(self, mask: np.ndarray) -> None:
+        everyone = mask.all()
+        keys = self._keys.copy() if everyone else np.where(mask, self._keys, self._dealer.keys)
+        dealer = Dealer(self.task, keys)
         state = self._start[0]
-        if mask.all():
-            self._state, self._trial, keys = _filled(state, self.num_envs), 0, self._keys.copy()
+        if dealer.drawn:
+            self.drawn, self._rules = copy.deepcopy(dealer.drawn), dealer.task
+            state, seen = dealer.task.start()
+            self._first_seen = _stacked(seen)
+        if everyone:
+            self._state, self._trial = _filled(state, self.num_envs), 0
             self._unscaled[:] = self._first_seen
             self._keys = later_keys(keys, 1)
             self._ended = None
         else:
+            dealer.take_over(self._dealer, self._trial, mask)
             self._state = _where(mask, state, self._state)
             self._trial = np.where(mask, 0, self._trial)
-            keys = np.where(mask, self._keys, self._dealer.keys)
-            self._unscaled[:, mask] = self._first_seen
+            np.copyto(self._unscaled, self._first_seen, where=mask)
             self._keys = later_keys(self._keys, mask)
-            ended = self._trial == self._horizon
+            ended = self._trial == self._last
             self._ended = ended if ended.any() else None
-        self._dealer: Dealer = Dealer(self.task, keys)
+        self._dealer: Dealer = dealer
         self._luck = iter(())
         if self._screens:
             self._screens = {i: screen for i, screen in self._screens.items() if not mask[i]}
@@ -206,6 +227,11 @@ def _with_array_constants(task: Task) -> Task:
     twin = copy.copy(task)
     vars(twin).update({name: np.array(x) for name, x in vars(task).items() if type(x) is float})
     return twin
+
+
+def _stacked(seen: Values) -> np.ndarray:
+    """The unscaled first observation, as a column for all copies or one for each."""
+    return np.array(np.broadcast_arrays(np.zeros(1), *seen), np.float32)
 
 
 def _size(start: Any) -> int:

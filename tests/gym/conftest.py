@@ -3,6 +3,10 @@ import pytest
 
 import ils_gym
 
+SOME = {"range": [0.1, 0.9]}
+SMALL_DECKS = {
+    deck: {"win": 5, "loss": list(range(n))} for deck, n in zip("ABCD", (1, 2, 3, 12), strict=True)
+}
 # Short episodes down each branch of the rules.
 VARIANTS = {
     "landslide": ("ILS/LandslideHigh-v0", {"rounds": 4}),
@@ -14,6 +18,26 @@ VARIANTS = {
     "matching": ("ILS/Matching-v0", {"trials": 5, "window": 3, "observe_fraction": True}),
     "iowa": ("ILS/IowaGambling-v0", {"trials": 6}),
     "shuffled": ("ILS/IowaGambling-v0", {"trials": 6, "payoffs": "shuffled"}),
+    "own-shuffled": (
+        "ILS/IowaGambling-v0",
+        {"trials": 6, "payoffs": SMALL_DECKS, "shuffle": True, "permute_decks": True},
+    ),
+    "restless": ("ILS/RestlessBandit-v0", {"trials": 6, "decay": {"range": [0.5, 0.99]}}),
+    "table": ("ILS/RestlessBandit-v0", {"trials": 4, "payoffs": [[1, -2], [0, 4], [6, 5]]}),
+    "reversal": (
+        "ILS/ReversalLearning-v0",
+        {
+            "trials": 6,
+            "probabilities": [0.9, SOME, 0.1],
+            "reverse_every": {"range": [1, 3]},
+            "penalty": 0.3,
+        },
+    ),
+    "ranges": (
+        "ILS/LandslideHigh-v0",
+        {"rounds": 4, "initial_income": {"range": [10, 500]}, "feedback_delay": 1}
+        | dict.fromkeys(["p_injury", "injury_loss", "rain", "susceptibility", "norm"], SOME),
+    ),
 }
 TASKS = {id: (id, {}) for id in ils_gym.task_ids()} | VARIANTS
 

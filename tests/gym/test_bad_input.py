@@ -1,4 +1,3 @@
-from dataclasses import fields
 
 import gymnasium as gym
 import numpy as np
@@ -41,9 +40,9 @@ def test_frameskip_is_refused_as_torchrl_expects():
     "value", [np.nan, np.inf, -1e30, pytest.param(10**400, id="huge"), "many", [], {}]
 )
 def test_every_keyword_is_checked(id, value):
-    for field in fields(make_task(id)):
-        with pytest.raises(InputError, match=field.name):
-            gym.make(id, **{field.name: value})
+    for name in make_task(id).keywords:
+        with pytest.raises(InputError, match=name):
+            gym.make(id, **{name: value})
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ def test_an_episode_returns_plain_values_within_the_spaces(task):
         assert type(reward) is float
         assert terminated is (trial == env.task.horizon)
         assert truncated is False
-        assert all(type(value) in (float, bool) and value == value for value in info.values())
+        assert all(type(value) in (float, int, bool) and value == value for value in info.values())
         assert min(info["win"], info["loss"]) >= 0
 
 
@@ -230,6 +230,7 @@ def test_the_manuals_new_task_gets_envs_and_rendering(tmp_path, monkeypatch, req
     (tmp_path / "bandit.py").write_text(page.split("```python\n")[-1].split("```")[0])
     monkeypatch.syspath_prepend(tmp_path)
     request.addfinalizer(lambda: gym.registry.pop("ILS/Bandit-v0"))
+    request.addfinalizer(lambda: sys.modules.pop("bandit"))
 
     check_env(gym.make("bandit:ILS/Bandit-v0", render_mode="rgb_array"))
     ours, theirs = (gym.make_vec("ILS/Bandit-v0", 2, mode) for mode in (None, "sync"))
