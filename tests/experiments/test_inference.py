@@ -4,15 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import optimize, special, stats
+from scipy import optimize
 
-from ils_agents import Context, Model, Parameter
-from ils_experiments.inference.design import pose
-from ils_experiments.inference.estimates import estimate
 from ils_experiments.inference.minimise import minimise
 from ils_experiments.inference.sample import Sample
 from ils_experiments.inference.selection import select
-from ils_experiments.jobs.parallel import Workers
 
 
 def batched(function, gradient):
@@ -59,51 +55,6 @@ def test_random_effects_comparison_matches_the_reference():
     assert selection.alpha == pytest.approx([8.262745, 0.380024, 0.357230], abs=1e-5)
     assert selection.omnibus_risk == pytest.approx(0.132944, abs=1e-5)
     assert selection.protected_exceedance == pytest.approx([0.910488, 0.044778, 0.044734], abs=1e-5)
-
-
-class Coin(Model):
-    """On the real line its parameter is the log odds."""
-
-    bias = Parameter(0, 1, 0.5)
-
-    def initial_state(self):
-        return {}
-
-    def logits(self, state, t):
-        return np.log(np.where(self.actions == 1, self.bias, 1 - self.bias))
-
-    def update(self, state, trial):
-        return state
-
-
-def test_a_hierarchical_fit_agrees_with_quadrature():
-    heads, trials = np.array([3, 8, 10, 12, 15, 19, 6, 11]), 20
-    action = (np.arange(trials) < heads[:, None]).astype(int).ravel()
-    sample = Sample.from_rows(action, action * 0.0, action * 0.0, np.full(8, trials))
-    (fit,) = estimate([(*pose([Coin], Context(2)), sample)], "hierarchical", 0, Workers())
-
-    z, step = np.linspace(-10, 10, 4001, retstep=True)
-    likelihood = np.exp(heads[:, None] * z - trials * np.logaddexp(0, z))
-
-    def log_evidence(mean, spread):
-        return np.log(likelihood @ stats.norm.pdf(z, mean, spread) * step)
-
-    def cost(mean, spread):
-        weak_priors = stats.norm.logpdf(mean, 0, 3) + stats.norm.logpdf(1, 0, spread)
-        return -log_evidence(mean, spread).sum() - weak_priors
-
-    mean, spread = optimize.fmin(lambda x: cost(*x), [0, 1], disp=False)
-    error = (np.diff([cost(mean + d, spread) for d in (-0.01, 0, 0.01)], 2)[0] / 1e-4) ** -0.5
-    found = fit.groups.mean.item(), fit.groups.spread.item(), fit.groups.mean_error.item()
-    assert fit.groups.converged
-    assert found == pytest.approx((mean, spread, error), abs=0.005)
-    assert fit.log_evidence == pytest.approx(log_evidence(mean, spread), abs=0.01)
-
-    modes = z[(likelihood * stats.norm.pdf(z, mean, spread)).argmax(axis=1)]
-    assert fit.values[:, 0] == pytest.approx(special.expit(modes), abs=0.005)
-    below = (likelihood * stats.norm.pdf(z, mean, np.hypot(spread, error))).cumsum(axis=1)
-    ends = [z[(below > share * below[:, -1:]).argmax(axis=1)] for share in (0.025, 0.975)]
-    assert fit.intervals()[..., 0] == pytest.approx(special.expit(ends), abs=0.005)
 
 
 @given(lengths=st.lists(st.integers(1, 3000), min_size=1, max_size=40))

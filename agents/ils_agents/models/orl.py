@@ -21,6 +21,10 @@ class ORL(Model):
     def _retention(self) -> Array:
         return np.exp(-self.persistence_decay * np.log(3))
 
+    @cached_property
+    def _both_rates(self) -> Array:
+        return self.reward_rate + self.punishment_rate
+
     def initial_state(self) -> State:
         return {name: self.per_action(0) for name in ("expectancy", "frequency", "persistence")}
 
@@ -33,9 +37,9 @@ class ORL(Model):
 
     def update(self, state: State, trial: Trial) -> State:
         expectancy, frequency = state["expectancy"], state["frequency"]
-        won, chosen, others = trial.net >= 0, trial.chosen, 1 - trial.chosen
-        chosen_rate = chosen * np.where(won, self.reward_rate, self.punishment_rate)
-        other_rate = others * np.where(won, self.punishment_rate, self.reward_rate)
+        chosen, others = trial.chosen, 1 - trial.chosen
+        rate = np.where(trial.net >= 0, self.reward_rate, self.punishment_rate)
+        chosen_rate, other_rate = chosen * rate, others * (self._both_rates - rate)
         target = np.sign(trial.net) * (chosen - others / max(1, self.context.n_actions - 1))
         return {
             "expectancy": expectancy + chosen_rate * (trial.net - expectancy),

@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ils_experiments.inference.budget import USUAL, Budget
+from ils_experiments.inference.convergence import MOST_R_HAT, r_hat
+from ils_experiments.inference.hierarchical import sample_posteriors
 from ils_experiments.inference.maximum_likelihood import maximum_likelihood, screen_for
+from ils_experiments.inference.posterior import Posterior
 from ils_experiments.inference.problem import IMPOSSIBLE, Problem
 from ils_experiments.inference.sample import Sample
 from ils_experiments.jobs.parallel import Workers
-
-if TYPE_CHECKING:
-    from ils_experiments.inference.hierarchical import GroupFit
 
 Z_95 = 1.959964
 
@@ -26,7 +26,8 @@ class Estimates:
     values: np.ndarray  # (people, free parameters)
     nll: np.ndarray
     converged: np.ndarray
-    groups: "GroupFit | None" = None
+    posterior: Posterior | None = None
+    groups: None = None
 
     @property
     def failed(self) -> np.ndarray:
@@ -38,13 +39,17 @@ class Estimates:
 
     @property
     def log_evidence(self) -> np.ndarray:
-        evidence = self.groups.log_evidence if self.groups else -self.bic / 2
+        """By row. A participant's evidence is shared equally among their sessions."""
+        evidence = -self.bic / 2
+        if self.posterior:
+            who = self.sample.layout.participant
+            evidence = (self.posterior.log_evidence / np.bincount(who, ~self.failed).clip(1))[who]
         return np.where(self.failed, np.nan, evidence)
 
     def intervals(self) -> np.ndarray:
         """The low and the high end of each 95% posterior interval, from a hierarchical fit."""
-        assert self.groups
-        ends = self.groups.problem.values(self.groups.interval)
+        assert self.posterior
+        ends = _quantiles(self.posterior, [0.025, 0.975])
         return np.where(self.failed[:, None], np.nan, ends)
 
 
@@ -64,17 +69,16 @@ def nll_at(problem: Problem, sample: Sample, values: np.ndarray) -> np.ndarray:
 
 
 def estimate(
-    jobs: Sequence[tuple[Problem, Sample]], method: str, seed: int, workers: Workers
+    jobs: Sequence[tuple[Problem, Sample]],
+    method: str,
+    seed: int,
+    workers: Workers,
+    budget: Budget = USUAL,
 ) -> list[Estimates]:
     if method == "ml":
         return _by_maximum_likelihood(jobs, seed, workers)
-    if len(jobs) == 1:
-        return [_hierarchically(*jobs[0], seed, workers)]
-    # Whole fits make better parts than the rounds of one fit do. The results are the same.
-    parts = [(problem, sample, seed, Workers(quiet=True)) for problem, sample in jobs]
-    found = workers.map(_hierarchically, parts, "Fitting")
-    # A user's class comes back from a worker as a copy, so keep the problems that were sent.
-    return [replace(fit, problem=problem) for fit, (problem, _) in zip(found, jobs, strict=True)]
+    posteriors = sample_posteriors(jobs, seed, workers, budget)
+    return [_from_posterior(*job, found) for job, found in zip(jobs, posteriors, strict=True)]
 
 
 def _by_maximum_likelihood(
@@ -90,13 +94,20 @@ def _by_maximum_likelihood(
     return fits
 
 
-def _hierarchically(problem: Problem, sample: Sample, seed: int, workers: Workers) -> Estimates:
-    from ils_experiments.inference.hierarchical import fit_groups
+def _from_posterior(problem: Problem, sample: Sample, posterior: Posterior) -> Estimates:
+    """Each person's posterior medians. Where the model fails at those, one of their draws."""
+    values = _quantiles(posterior, 0.5)
+    nll = nll_at(problem, sample, values)
+    if (astray := ~(nll < IMPOSSIBLE) & ~posterior.failed).any():
+        values[astray] = posterior.people_values(1)[0, astray]
+        nll = nll_at(problem, sample, values)
+    converged = (r_hat(posterior.people) <= MOST_R_HAT).all(axis=1)
+    return replace(_flagged(problem, sample, values, nll, converged), posterior=posterior)
 
-    groups = fit_groups(problem, sample, seed, workers)
-    values = groups.problem.values(groups.mode)
-    nll = np.where(np.isfinite(groups.log_evidence), nll_at(problem, sample, values), np.nan)
-    return replace(_flagged(problem, sample, values, nll, groups.mode_converged), groups=groups)
+
+def _quantiles(posterior: Posterior, shares: float | list[float]) -> np.ndarray:
+    z = np.quantile(np.concatenate(list(posterior.people)), shares, axis=0)
+    return posterior.problem.values(z.astype(float))
 
 
 def _flagged(

@@ -1,129 +1,298 @@
-"""Empirical Bayes with a normal prior for each group, on the real line (after Huys et al. 2011).
+"""Hierarchical fits by MCMC: stages of sampling until every group quantity has converged.
 
-Huys et al. take each posterior to be its Laplace approximation. These models' posteriors are far
-from normal, so that shrinks the spreads and makes intervals too narrow. Here the approximation
-only proposes draws, and importance sampling weighs them.
+The chains, their blocks, the stages and every seed follow from the sample and the budget alone. So
+the result is the same on any number of workers, and a resumed fit finds its stages finished.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import replace
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
-from scipy import optimize, special
 
-from ils_experiments.inference.maximum_likelihood import sobol
-from ils_experiments.inference.posteriors import Posteriors, log_normal, posteriors
-from ils_experiments.inference.problem import Problem
+from ils_experiments.inference import chains, convergence
+from ils_experiments.inference.budget import USUAL, Budget
+from ils_experiments.inference.evidence import log_evidence
+from ils_experiments.inference.layout import Layout
+from ils_experiments.inference.population import Population
+from ils_experiments.inference.posterior import GroupDraws, Posterior
+from ils_experiments.inference.problem import IMPOSSIBLE, Problem
 from ils_experiments.inference.sample import Sample
+from ils_experiments.inference.scorer import Scorer
+from ils_experiments.inference.stand_ins import Bumps
 from ils_experiments.jobs.parallel import Workers
 
-MAX_ROUNDS = 20
-TOLERANCE = 0.25  # on a round's change to any mean or spread, in standard errors of that mean
-_DRAWS = 1024
-_FIRST_SPREAD = 1.5  # close to uniform between the bounds
+T = TypeVar("T")
+# A fit hands out a note on its progress with calls to make, and is sent their results.
+Calls: TypeAlias = list[tuple[Any, ...]]
+Work: TypeAlias = Generator[tuple[str, Calls], list[Any], T]
+
 _FAR = 30.0  # the sigmoid is flat long before this
-# Weak priors on the group, for parameters that the choices say little about: its mean is normal
-# with this spread, and its spread counts one extra person at distance 1, which keeps it from 0.
-_MEAN_SPREAD = 3.0
+_WARM_UP = 0.2  # the share of a chain that is discarded
+_LONGEST_STAGE = 400
+_GROUP_DRAWS = 1000  # the most that are kept of each chain
+_PEOPLE_DRAWS = 1500  # the most that are kept of all chains together
+_EVIDENCE_DRAWS, _POINTS_EACH = 512, 4
+_EVIDENCE_PART = 64  # participants
+_SETTLING = 100  # sweeps that find people's posteriors under a known population
 
 
-@dataclass(frozen=True)
-class GroupFit:
-    """Everything is on the real line. Rows of `mean`, `spread` and `mean_error` are groups."""
-
-    problem: Problem
-    mode: np.ndarray
-    mode_converged: np.ndarray
-    interval: np.ndarray  # (low and high, people, d)
-    log_evidence: np.ndarray  # NaN for people whom the model cannot explain at all
-    mean: np.ndarray
-    spread: np.ndarray
-    mean_error: np.ndarray
-    changes: list[float]  # round by round, as for TOLERANCE
-
-    @property
-    def converged(self) -> bool:
-        return self.changes[-1] < TOLERANCE
+def sample_posterior(
+    problem: Problem, sample: Sample, seed: int, workers: Workers, budget: Budget = USUAL
+) -> Posterior:
+    return sample_posteriors([(problem, sample)], seed, workers, budget)[0]
 
 
-def fit_groups(problem: Problem, sample: Sample, seed: int, workers: Workers) -> GroupFit:
-    """Alternate people's posteriors and each group's prior, until the priors stop moving."""
-    problem, group = replace(problem, limit=_FAR), sample.group
-    normals = special.ndtri(sobol(problem.size, _DRAWS, seed))
-    mean = np.zeros((group.max() + 1, problem.size))
-    spread, error, modes = mean + _FIRST_SPREAD, mean + _MEAN_SPREAD, mean[group]
-    changes: list[float] = []
-    with workers.progress(f"{problem.model.name}, rounds") as bar:
-        while len(changes) < MAX_ROUNDS and min(changes, default=np.inf) >= TOLERANCE:
-            parts = sample.split((problem, normals), mean[group], spread[group], modes)
-            found = replace(workers, quiet=True).map(posteriors, parts, "")
-            people = Posteriors(*map(sample.join, zip(*found, strict=True)))
-            modes, before = people.mode, np.array([mean, spread])
-            members = [np.flatnonzero(people.usable & (group == g)) for g in range(len(mean))]
-            for g, who in enumerate(members if problem.size else ()):
-                mean[g], spread[g] = _best_prior(people, who, mean[g], spread[g])
-                error[g] = _mean_error(people, who, mean[g], spread[g])
-            changes.append(float((np.abs([mean, spread] - before) / error).max(initial=0)))
+def sample_posteriors(
+    jobs: Sequence[tuple[Problem, Sample]], seed: int, workers: Workers, budget: Budget = USUAL
+) -> list[Posterior]:
+    return _together([_fit(replace(p, limit=_FAR), s, seed, budget) for p, s in jobs], workers)
+
+
+def evidence_under(
+    problem: Problem,
+    sample: Sample,
+    centre: np.ndarray,
+    spread: np.ndarray,
+    seed: int,
+    workers: Workers,
+) -> np.ndarray:
+    """Each row's log evidence under a population that is known. NaN where the model fails."""
+    sample = replace(sample, layout=Layout(np.zeros(len(sample.lengths), int)))
+    theta = np.column_stack([centre, np.sqrt(spread)])[:, None]
+    return _together([_score(replace(problem, limit=_FAR), sample, theta, seed)], workers)[0]
+
+
+def _together(fits: Sequence[Work[T]], workers: Workers) -> list[T]:
+    """Runs the fits in step, so that all of their calls share the workers."""
+    answers: dict[int, Any] = dict.fromkeys(range(len(fits)))
+    results, quiet = {}, replace(workers, quiet=True)
+    with workers.progress("Sampling", bar_format="{desc} [{elapsed}]") as bar:
+        while True:
+            asked = {}
+            for index, answer in answers.items():
+                try:
+                    asked[index] = fits[index].send(answer)
+                except StopIteration as finished:
+                    results[index] = finished.value
+            if not asked:
+                return [results[index] for index in range(len(fits))]
+            notes, calls = zip(*asked.values(), strict=True)
+            more = f", and {len(notes) - 1} more" if notes[1:] else ""
+            bar.set_description_str(notes[0] + more, refresh=False)
             bar.update()
+            found = iter(quiet.map(_call, [call for own in calls for call in own], ""))
+            answers = {i: [next(found) for _ in own] for i, own in zip(asked, calls, strict=True)}
 
-    evidence, interval = np.full(len(group), np.nan), np.array([modes, modes])
-    for g, who in enumerate(members):
-        for some, _, _, log_evidence in _weighed(people, who, mean[g], spread[g]):
-            evidence[some] = log_evidence
-        # A person's interval also allows for the doubt about their group's mean.
-        for some, draws, weights, _ in _weighed(people, who, mean[g], np.hypot(spread, error)[g]):
-            each = np.broadcast_to(weights[:, None], draws.shape)
-            low, high = np.quantile(draws, [0.025, 0.975], 2, weights=each, method="inverted_cdf")
-            interval[:, some] = np.minimum(low, modes[some]), np.maximum(high, modes[some])
-    return GroupFit(
-        problem, modes, people.converged, interval, evidence, mean, spread, error, changes
+
+def _call(function: Callable[..., T], *arguments: Any) -> T:
+    return function(*arguments)
+
+
+def _fit(problem: Problem, everyone: Sample, seed: int, budget: Budget) -> Work[Posterior]:
+    layout, rng = everyone.layout, np.random.default_rng(seed)
+    population, (rows, safe) = Population(problem, layout), _explicable(problem, everyone, rng)
+    sizes = _block_sizes(len(rows), budget)
+    groups, people = _Thinned(_GROUP_DRAWS), _Thinned(max(8, _PEOPLE_DRAWS // sum(sizes)))
+    done, converged, stand_ins = 0, not problem.size, Bumps.flat(problem.size, len(rows))
+
+    if problem.size and rows.size:
+        sample, news = everyone.take(rows), ""
+        blocks = [
+            chains.start(problem, sample, population.scattered(n, rng), safe, rng) for n in sizes
+        ]
+        while done < budget.sweeps and not converged:
+            sweeps = _stage(done, budget.sweeps)
+            kept, done = people.wanted(sweeps), sweeps[-1]
+            note = f"{problem.model.name}: sweep {sweeps[0]:,} of at most {budget.sweeps:,}{news}"
+            stages = yield (
+                note,
+                [
+                    (chains.advance, problem, sample, block, (seed, done, index), kept)
+                    for index, block in enumerate(blocks)
+                ],
+            )
+            blocks, thetas, zs = zip(*stages, strict=True)
+            people.add(sweeps[kept], np.concatenate(zs, axis=2))
+            groups.add(sweeps, np.concatenate(thetas, axis=2))
+            converged, news = _check(_named(problem, population, rows, groups.draws()))
+        theta, z, stand_ins = groups.draws(), people.draws(), blocks[0].stand_ins
+    else:  # there is nothing to sample
+        theta = np.zeros((8, problem.size, sum(sizes), population.columns))
+        z = np.zeros((8, problem.size, sum(sizes), len(rows)), np.float32)
+
+    each = min(len(theta), -(-_EVIDENCE_DRAWS // sum(sizes)))
+    some = theta[np.arange(each) * len(theta) // each].transpose(1, 2, 0, 3)
+    some = some.reshape(problem.size, sum(sizes) * each, population.columns)
+    points = _POINTS_EACH * some.shape[1]
+    evidence = yield from _evidence(problem, everyone, rows, stand_ins, some, points, seed)
+    draws = np.full((sum(sizes), len(z), len(layout.group), problem.size), np.nan, np.float32)
+    draws[:, :, rows] = z.transpose(2, 0, 3, 1)
+    left_out, pareto_k = _leave_one_out(evidence)
+    return Posterior(
+        **vars(_named(problem, population, rows, theta)),
+        layout=layout,
+        trials=everyone.lengths,
+        people=draws,
+        failed=~np.isin(np.arange(len(layout.group)), rows),
+        evidence=evidence.reshape(sum(sizes), each, -1),
+        left_out=left_out,
+        pareto_k=pareto_k,
+        sweeps=int(done),
+        converged=converged,
     )
 
 
-def _weighed(
-    people: Posteriors, who: np.ndarray, mean: np.ndarray, spread: np.ndarray
-) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]:
-    """A few people at a time: who, their draws, the weights under this prior, and log evidence."""
-    for first in range(0, len(who), 16):
-        draws = people.draws[some := who[first : first + 16]].astype(float)
-        log_weight = people.log_weight[some] + log_normal(draws, mean[:, None], spread[:, None])
-        top = log_weight.max(axis=1, keepdims=True)
-        weights = np.exp(np.maximum(log_weight - top, -700))
-        total = weights.sum(axis=1, keepdims=True)
-        yield some, draws, weights / total, (top + np.log(total / _DRAWS))[:, 0]
+def _score(problem: Problem, everyone: Sample, theta: np.ndarray, seed: int) -> Work[np.ndarray]:
+    rng = np.random.default_rng(seed)
+    rows, safe = _explicable(problem, everyone, rng)
+    stand_ins = Bumps.flat(problem.size, len(rows))
+    if problem.size and rows.size:
+        # Given their population people are independent, so the blocks can hold different people.
+        pieces = np.array_split(np.arange(len(rows)), -(-len(rows) // (2 * _EVIDENCE_PART)))
+        samples, done = [everyone.take(rows[piece]) for piece in pieces], 0
+        blocks = [
+            chains.start(problem, sample, theta.repeat(16, axis=1), safe[:, piece], rng)
+            for sample, piece in zip(samples, pieces, strict=True)
+        ]
+        while done < _SETTLING:
+            sweeps = _stage(done, _SETTLING)
+            none, done = np.zeros(len(sweeps), bool), sweeps[-1]
+            stages = yield (
+                f"{problem.model.name}: sweep {sweeps[0]} of {_SETTLING}",
+                [
+                    (chains.advance, problem, sample, block, (seed, done, index), none, False)
+                    for index, (sample, block) in enumerate(zip(samples, blocks, strict=True))
+                ],
+            )
+            blocks = [stage.block for stage in stages]
+        stand_ins = Bumps.side_by_side([block.stand_ins for block in blocks])
+    points = _EVIDENCE_DRAWS * _POINTS_EACH
+    evidence = yield from _evidence(problem, everyone, rows, stand_ins, theta, points, seed)
+    return np.asarray(evidence[0])
 
 
-def _best_prior(
-    people: Posteriors, who: np.ndarray, mean: np.ndarray, spread: np.ndarray
+def _explicable(
+    problem: Problem, sample: Sample, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The mean and spread that best explain these people, as far off as the draws can tell."""
-
-    def cost(guess: np.ndarray) -> tuple[float, np.ndarray]:
-        centre, log_width = np.split(guess, 2)
-        width = np.exp(log_width)
-        value = ((centre / _MEAN_SPREAD) ** 2 / 2 + log_width + width**-2 / 2).sum()
-        by_centre, by_width = centre / _MEAN_SPREAD**2, 1 - width**-2
-        for some, draws, weights, log_evidence in _weighed(people, who, centre, width):
-            distance = (draws - centre[:, None]) / width[:, None]
-            pull = weights[:, None] * distance
-            value -= log_evidence.sum()
-            by_centre -= pull.sum(axis=(0, 2)) / width
-            by_width += len(some) - (pull * distance).sum(axis=(0, 2))
-        return value, np.concatenate([by_centre, by_width])
-
-    now, reach = np.concatenate([mean, np.log(spread)]), np.concatenate([spread, 0.5 + 0 * spread])
-    bounds = optimize.Bounds(now - reach, now + reach)
-    centre, log_width = np.split(optimize.minimize(cost, now, jac=True, bounds=bounds).x, 2)
-    return centre, np.exp(log_width)
+    """The rows whose choices are possible at some point, and such a point for each."""
+    safe, rows = np.zeros((problem.size, len(sample.lengths))), np.arange(len(sample.lengths))
+    for copies in (1, 32, 256):
+        if rows.size:
+            z = rng.normal(0, 2, (problem.size, copies, len(rows)))
+            scores = Scorer(problem, sample.take(rows), copies)(z)
+            safe[:, rows] = z[:, scores.argmax(axis=0), np.arange(len(rows))]
+            rows = rows[scores.max(axis=0) <= -IMPOSSIBLE]
+    rows = np.setdiff1d(np.arange(len(sample.lengths)), rows)
+    return rows, safe[:, rows]
 
 
-def _mean_error(
-    people: Posteriors, who: np.ndarray, mean: np.ndarray, spread: np.ndarray
-) -> np.ndarray:
-    """A person informs the mean by as much as their posterior is narrower than the prior."""
-    narrowing = len(who) * np.eye(len(mean))
-    for _, draws, weights, _ in _weighed(people, who, mean, spread):
-        centred = (draws - (weights[:, None] * draws).sum(axis=2, keepdims=True)) / spread[:, None]
-        narrowing -= np.einsum("nis,njs->ij", centred * weights[:, None], centred)
-    amounts, axes = np.linalg.eigh(narrowing / np.outer(spread, spread))
-    return np.asarray((axes**2 / (np.maximum(amounts, 0) + _MEAN_SPREAD**-2)).sum(axis=1) ** 0.5)
+def _block_sizes(rows: int, budget: Budget) -> list[int]:
+    """With few people, Python's loop over trials is most of the cost, and chains are near free."""
+    count = budget.chains or (32 if rows <= 150 else 16)
+    blocks = min(count // 4, 2 if rows <= 1000 else 4)
+    return [len(block) for block in np.array_split(np.arange(count), blocks)]
+
+
+def _stage(done: int, most: int) -> np.ndarray:
+    """The next stage's sweeps, which count from 1."""
+    length = min(max(10, done // 3), _LONGEST_STAGE)
+    return np.arange(done, done + length if done + 1.5 * length <= most else most) + 1
+
+
+class _Thinned:
+    """Draws from every so many sweeps after warm-up, ever fewer as the chains grow."""
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._draws: dict[int, np.ndarray] = {}
+
+    def wanted(self, sweeps: np.ndarray) -> np.ndarray:
+        first = int(_WARM_UP * sweeps[-1])
+        every = 2 ** int(np.ceil(np.log2(max(1, (sweeps[-1] - first) / self._most))))
+        return np.asarray((sweeps > first) & (sweeps % every == 0))
+
+    def add(self, sweeps: np.ndarray, draws: np.ndarray) -> None:
+        self._draws |= dict(zip(sweeps, map(np.copy, draws), strict=True))
+        held = np.array(list(self._draws))
+        self._draws = {sweep: self._draws[sweep] for sweep in held[self.wanted(held)]}
+
+    def draws(self) -> np.ndarray:
+        return np.array(list(self._draws.values()))
+
+
+def _named(
+    problem: Problem, population: Population, rows: np.ndarray, theta: np.ndarray
+) -> GroupDraws:
+    """From theta of (draws, parameters, chains, columns)."""
+    theta = theta.transpose(2, 0, 3, 1).copy()
+    empty = ~np.isin(np.arange(population.layout.groups), population.layout.group[rows])
+    theta[:, :, population.of_each_group()[empty]] = np.nan
+    theta[:, :, population.slopes] += 0 if rows.size else np.nan
+    return GroupDraws(
+        problem,
+        theta[:, :, population.centres],
+        theta[:, :, population.spreads] ** 2,
+        theta[:, :, population.slopes],
+        theta[:, :, population.shifts],
+        theta[:, :, population.session_sds] ** 2 if population.repeated else None,
+    )
+
+
+def _check(draws: GroupDraws) -> tuple[bool, str]:
+    """Whether everything has converged, and if not, how far off the first laggard is."""
+    if draws.centre.shape[1] < 50:
+        return False, ""
+    for quantity in draws.quantities():
+        known = quantity[:, :, np.isfinite(quantity[0, 0])]
+        if (worst := convergence.r_hat(known).max(initial=0)) > convergence.MOST_R_HAT:
+            return False, f", R-hat {worst:.2f}"
+    for quantity in draws.quantities():
+        summary = convergence.summarise(quantity[:, :, np.isfinite(quantity[0, 0])])
+        if not summary.converged.all():
+            return False, f", {summary.ess.min():.0f} effective draws"
+    return True, ""
+
+
+def _evidence(
+    problem: Problem,
+    everyone: Sample,
+    rows: np.ndarray,
+    stand_ins: Bumps,
+    theta: np.ndarray,
+    points: int,
+    seed: int,
+) -> Work[np.ndarray]:
+    """(draws of theta, participants), with NaN for those who have none of `rows`."""
+    evidence = np.full((theta.shape[1], everyone.layout.participants), np.nan)
+    who = everyone.layout.participant[rows]
+    if not rows.size:
+        return evidence
+    if not problem.size:
+        sample = everyone.take(rows)
+        exact = Scorer(problem, sample, 1)(np.zeros((0, 1, len(rows))))[0]
+        evidence[:, np.unique(who)] = np.bincount(sample.layout.participant, exact)
+        return evidence
+    parts, calls = np.array_split(np.unique(who), -(-len(np.unique(who)) // _EVIDENCE_PART)), []
+    for index, part in enumerate(parts):
+        own = np.flatnonzero(np.isin(who, part))
+        sample = everyone.take(rows[own])
+        calls.append(
+            (log_evidence, problem, sample, stand_ins.of(own), theta, points, (seed, 0, index))
+        )
+    found = yield f"{problem.model.name}: evidence", calls
+    evidence[:, np.unique(who)] = np.concatenate(found, axis=1)
+    return evidence
+
+
+@np.errstate(all="ignore")
+def _leave_one_out(evidence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """By Pareto-smoothed importance sampling (Vehtari, Gelman and Gabry 2017), with its k."""
+    left_out, pareto_k = evidence[0].copy(), evidence[0] * 0
+    # Evidence that does not depend on the group needs no weighing.
+    varies = np.ptp(evidence, axis=0) > 1e-9
+    if varies.any():
+        own = np.ascontiguousarray(evidence.T[varies])
+        log_weights, pareto_k[varies] = convergence.array_stats().psislw(own)  # it inverts them
+        left_out[varies] = np.logaddexp.reduce(log_weights + own, axis=1)
+    return left_out, pareto_k

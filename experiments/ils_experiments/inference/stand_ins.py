@@ -1,0 +1,202 @@
+"""A cheap stand-in for each person's likelihood: a sum of a few Gaussian bumps.
+
+Times a normal prior, a bump is a normal distribution, so the stand-ins can propose a person's
+parameters and predict how those would move with their group. They only ever propose: the real
+likelihood accepts or rejects, so a poor stand-in costs time and never accuracy.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ils_agents import choice
+
+_MOST_BUMPS = 4
+_DRAWS_PER_TERM = 5  # that a bump needs, for each number that describes it
+_FLAT_SHARE = 0.05
+_RIDGE = 0.1
+_ROUNDS = 10
+
+
+class Bumps(NamedTuple):
+    """exp(height + slope·z − z·curvature·z / 2). Vectors and matrices are on the first axes."""
+
+    height: np.ndarray
+    slope: np.ndarray
+    curvature: np.ndarray
+
+    @classmethod
+    def flat(cls, size: int, people: int) -> Self:
+        """Stand-ins have the axes (bumps, 1 for chains, people). The last bump is always flat."""
+        return cls(*(np.zeros((*[size] * axes, 1, 1, people)) for axes in range(3)))
+
+    @classmethod
+    def side_by_side(cls, pieces: Sequence[Self]) -> Self:
+        return cls(*(np.concatenate(part, axis=-1) for part in zip(*pieces, strict=True)))
+
+    def of(self, people: np.ndarray | slice) -> Self:
+        return type(self)(*(np.ascontiguousarray(part[..., people]) for part in self))
+
+    def pick(self, bump: np.ndarray) -> Self:
+        """One bump for each chain and person."""
+        return type(self)(*(_pick(part, bump) for part in self))
+
+    def at(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each bump's logarithm and its gradient, at z of (d, chains, people)."""
+        z = z[:, None] if self.height.ndim == z.ndim else z
+        gradient = self.slope - np.einsum("ij...,j...->i...", self.curvature, z)
+        return self.height + _dot(self.slope + gradient, z) / 2, gradient
+
+
+class Normals(NamedTuple):
+    """Bumps times normal priors, with z = mean + sd·root⁻ᵀ·(offset + u) for standard normal u."""
+
+    log_mass: np.ndarray
+    root: np.ndarray  # lower triangular; nothing reads its other half
+    offset: np.ndarray
+    mean: np.ndarray
+    sd: np.ndarray
+
+    @classmethod
+    def of(cls, bumps: Bumps, mean: np.ndarray, sd: np.ndarray) -> Self:
+        """Cholesky's method, written out: LAPACK is slow on many small matrices."""
+        size, (log_height, gradient) = len(mean), bumps.at(mean)
+        wide = sd[:, None] if gradient.ndim > sd.ndim else sd
+        rows = np.empty((size + 1, *gradient.shape))  # the extra row becomes the offset
+        rows[size], volume = wide * gradient, 1.0
+        for j in range(size):
+            column = rows[j:, j]
+            np.multiply(bumps.curvature[j:, j], wide[j:] * wide[j], out=column[:-1])
+            if j:
+                column -= np.einsum("ik...,k...->i...", rows[j:, :j], rows[j, :j])
+            column[0] += 1
+            pivot = np.sqrt(column[0])
+            column /= pivot
+            volume = volume * pivot
+        log_mass = log_height + _dot(rows[size], rows[size]) / 2 - np.log(volume)
+        return cls(log_mass, rows[:size], rows[size], mean, sd)
+
+    def pick(self, bump: np.ndarray) -> Self:
+        return type(self)(*(_pick(part, bump) for part in self[:3]), self.mean, self.sd)
+
+    def standardise(self, z: np.ndarray) -> np.ndarray:
+        v = (z - self.mean) / self.sd
+        return np.array([_dot(self.root[j:, j], v[j:]) for j in range(len(v))]) - self.offset
+
+    def place(self, u: np.ndarray) -> np.ndarray:
+        v = self.offset + u
+        for j in reversed(range(len(v))):
+            v[j] /= self.root[j, j]
+            v[:j] -= self.root[j, :j] * v[j]
+        return np.asarray(self.mean + self.sd * v)
+
+
+def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.asarray(np.einsum("i...,i...->...", a, b))
+
+
+def _pick(values: np.ndarray, bump: np.ndarray) -> np.ndarray:
+    """From last axes of (bumps, chains or 1, people)."""
+    *front, _, chains, people = values.shape
+    places = bump * (chains * people) + np.arange(chains * people).reshape(chains, people)
+    return values.reshape(*front, -1).take(places, axis=-1)
+
+
+def draw_bumps(log_weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return choice.sample(log_weights, rng.random(log_weights.shape[1:]))
+
+
+def log_total(logs: np.ndarray) -> np.ndarray:
+    """The logarithm of the sum over the first axis."""
+    top = logs.max(axis=0)
+    return np.asarray(top + np.log(np.exp(np.maximum(logs - top, -700)).sum(axis=0)))
+
+
+def learn(
+    z: np.ndarray,
+    log_likelihood: np.ndarray,
+    prior: tuple[np.ndarray, np.ndarray],
+    rng: np.random.Generator,
+) -> Bumps:
+    """Stand-ins from posterior draws of (d, draws, people), and some of the priors behind them."""
+    size, draws, people = z.shape
+    terms = (size + 1) * (size + 2) // 2
+    count = int(np.clip(draws // (_DRAWS_PER_TERM * terms), 1, _MOST_BUMPS))
+    step = max(1, 200_000 // (draws * terms))
+    pieces = [
+        _fit(z[..., i : i + step].T, log_likelihood[:, i : i + step].T, count, rng)
+        for i in range(0, people, step)
+    ]
+    bumps = Bumps(*(np.concatenate(part).T[..., None, :] for part in zip(*pieces, strict=True)))
+    # The flat bump proposes from the prior, and so finds the modes and tails that the rest miss.
+    mass = log_total(Normals.of(bumps, *prior).log_mass)
+    flat = Bumps.flat(size, people)
+    flat.height[:] = np.median(mass, axis=0) + np.log(_FLAT_SHARE)
+    both = zip(bumps, flat, strict=True)
+    return Bumps(*(np.ascontiguousarray(np.concatenate(pair, axis=-3)) for pair in both))
+
+
+def _fit(z: np.ndarray, log_likelihood: np.ndarray, count: int, rng: np.random.Generator) -> Bumps:
+    """Clusters the draws, then regresses each cluster's share of the likelihood on a quadratic.
+
+    Here people are on the first axis, and vectors and matrices on the last.
+    """
+    people, draws, size = z.shape
+    middle, scale = z.mean(axis=1)[:, None], z.std(axis=1)[:, None] + 1e-3
+    x = np.ascontiguousarray(((z - middle) / scale).transpose(0, 2, 1))
+    rows, columns = np.triu_indices(size)
+    terms = np.concatenate([np.ones((people, 1, draws)), x, x[:, rows] * x[:, columns]], axis=1)
+    log_share = _clusters(x, terms, count, rng)
+    weighed = terms[:, None] * np.exp(log_share)[:, :, None]
+    top = log_likelihood.mean(axis=1)[:, None]
+    target = (log_likelihood - top)[:, None] + log_share
+    gram = weighed @ terms[:, None].mT + _RIDGE * np.eye(terms.shape[1])
+    fitted = np.linalg.solve(gram, weighed @ target[..., None])[..., 0]
+    curvature = -_symmetric(fitted[..., size + 1 :], size) * (1 + np.eye(size))
+
+    # A bump may not curve upwards. With that mended, its height and slope are fitted again.
+    amounts, axes = np.linalg.eigh(curvature)
+    curvature = (axes * np.maximum(amounts, 0)[..., None, :]) @ axes.mT
+    squares = -curvature[..., rows, columns] / (1 + (rows == columns))
+    rest, linear = target - squares @ terms[:, size + 1 :], slice(size + 1)
+    line = np.linalg.solve(gram[..., linear, linear], weighed[:, :, linear] @ rest[..., None])
+
+    curvature /= scale[..., None] * scale[..., None, :]
+    slope, pull = line[..., 1:, 0] / scale, (curvature @ middle[..., None])[..., 0]
+    height = top + line[..., 0, 0] - ((slope + pull / 2) * middle).sum(axis=-1)
+    return Bumps(height, slope + pull, curvature)
+
+
+def _clusters(x: np.ndarray, terms: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Each draw's log share in each part of a Gaussian mixture, by a few rounds of EM."""
+    people, size, draws = x.shape
+    if count == 1:
+        return np.zeros((people, 1, draws))
+    rows, columns = np.triu_indices(size)
+    seeds = x[..., rng.choice(draws, count, replace=False)].mT
+    logs = (seeds @ x - (seeds**2).sum(axis=-1, keepdims=True) / 2) / 2
+    for _ in range(_ROUNDS):
+        share = np.exp(logs - logs.max(axis=1, keepdims=True))
+        share /= share.sum(axis=1, keepdims=True)
+        # Every part also gets a little of every draw, which keeps it from collapsing.
+        sums = (share + 4 / draws) @ terms.mT
+        mean = sums[..., 1 : size + 1] / sums[..., :1]
+        second = _symmetric(sums[..., size + 1 :] / sums[..., :1], size)
+        precision = np.linalg.inv(
+            second - mean[..., None] * mean[..., None, :] + 1e-6 * np.eye(size)
+        )
+        slope = (precision @ mean[..., None])[..., 0]
+        height = (
+            np.log(sums[..., 0]) + (np.linalg.slogdet(precision)[1] - (slope * mean).sum(-1)) / 2
+        )
+        squares = -precision[..., rows, columns] / (1 + (rows == columns))
+        logs = np.concatenate([height[..., None], slope, squares], axis=-1) @ terms
+    return np.asarray(logs - log_total(logs.swapaxes(0, 1))[:, None])
+
+
+def _symmetric(upper: np.ndarray, size: int) -> np.ndarray:
+    rows, columns = np.triu_indices(size)
+    matrix = np.empty((*upper.shape[:-1], size, size))
+    matrix[..., rows, columns] = matrix[..., columns, rows] = upper
+    return matrix
