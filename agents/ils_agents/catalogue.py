@@ -1,5 +1,6 @@
 """Cognitive models by name."""
 
+import os
 from pathlib import Path
 from typing import TypeAlias
 
@@ -14,14 +15,20 @@ from ils_agents.models.leaky_risk import LeakyRisk
 from ils_agents.models.orl import ORL
 from ils_agents.models.reactive import Reactive
 from ils_agents.models.uniform import Random
+from ils_agents.models.value_explore_habit import ValueExploreHabit
 from ils_agents.models.vpp import VPP
 from ils_agents.models.vse import VSE
+from ils_agents.networks.mimic import Mimic
+from ils_agents.networks.model import NetworkModel, as_model
+from ils_agents.networks.network import RECORD_FILE, Network
 from ils_agents.user_models import import_model
 from ils_gym import InputError
 from ils_gym.checks import unknown
 
-# A name in the zoo, "FILE.py:Class", or the class itself.
-ModelLike: TypeAlias = str | type[Model]
+# A name in the zoo, "FILE.py:Class", a saved network's folder, or the class itself.
+ModelLike: TypeAlias = str | os.PathLike[str] | type[Model]
+
+MIMIC = Mimic.name  # not among MODELS: it has seen the open data, so `all` must not fit it
 
 MODELS: dict[str, type[Model]] = {
     model.name: model
@@ -42,6 +49,7 @@ MODELS: dict[str, type[Model]] = {
         VSE,
         Kalman,
         DualRate,
+        ValueExploreHabit,
     )
 }
 
@@ -56,16 +64,52 @@ def has_add_on(name: str) -> bool:
     return name.lower().endswith(tuple(f"+{add_on}" for add_on in ADD_ONS))
 
 
+def is_model(agent: object) -> bool:
+    """Whether this names a model, rather than a baseline or a trained policy."""
+    if not isinstance(agent, str | os.PathLike):
+        return isinstance(agent, type)
+    name = os.fspath(agent)
+    known = isinstance(agent, str) and name.lower() in (*MODELS, MIMIC, NetworkModel.name)
+    return known or has_add_on(name) or _is_saved_network(name) or _is_code(name)
+
+
+def _is_saved_network(name: str) -> bool:
+    # Path.is_file raises on a name that is too long.
+    return os.path.isfile(Path(name, RECORD_FILE))  # noqa: PTH113
+
+
+def _is_code(name: str) -> bool:
+    return ".py" in Path(name).suffix and not os.path.isdir(name)  # noqa: PTH112
+
+
+def _look_up(model: ModelLike) -> object:
+    if not isinstance(model, str | os.PathLike):
+        return model
+    name = os.fspath(model)
+    if isinstance(model, str) and (found := (MODELS | {MIMIC: Mimic}).get(name.lower())):
+        return found
+    if _is_saved_network(name):
+        folder = Path(name).resolve()
+        return as_model(Network.load(folder), folder.name)
+    if has_add_on(name):
+        plain, _, add_on = name.rpartition("+")
+        return with_add_on(model_class(plain), add_on.lower())
+    if _is_code(name):
+        return import_model(name)
+    if name.lower() == NetworkModel.name:
+        raise InputError(
+            "A network must be trained first, by `ils fit --model network --out FOLDER`. "
+            f"Then name that folder here. For a ready-made one, use {MIMIC}."
+        )
+    return None
+
+
 def model_class(model: ModelLike, context: Context | None = None) -> type[Model]:
     """The class behind a model's name. Given a task's context, refuses a model that is unsuited."""
-    if isinstance(model, str) and has_add_on(model):
-        plain, _, add_on = model.rpartition("+")
-        model = with_add_on(model_class(plain), add_on.lower())
-    if isinstance(model, str) and ".py" in Path(model).suffix:
-        model = import_model(model)
-    found = MODELS.get(model.lower()) if isinstance(model, str) else model
+    found = _look_up(model)
     if not (isinstance(found, type) and issubclass(found, Model)):
-        raise unknown("model", model, [*MODELS, "or your own as FILE.py:Class"])
+        others = "a saved network's folder", "or your own as FILE.py:Class"
+        raise unknown("model", model, [*MODELS, MIMIC, *others])
     if missing := sorted(found.__abstractmethods__):
         raise InputError(f"The model {found.name} must define {', '.join(missing)}.")
     if context and (objection := found.objection(context)):

@@ -1,0 +1,1 @@
+"""Small recurrent networks that predict and imitate people, run in NumPy."""
