@@ -40,6 +40,9 @@ class Recipe:
     portable: bool = False
 
 
+USUAL = Recipe()
+
+
 @dataclass
 class NetworkFit:
     nll: np.ndarray  # by row of the sample, from networks that never saw that person
@@ -67,9 +70,10 @@ def fit_network(
     person: np.ndarray | None = None,
     actions: Sequence[str] = (),
     source: str = "",
-    recipe: Recipe = Recipe(),  # noqa: B008 (it is frozen)
+    recipe: Recipe | None = None,
 ) -> NetworkFit:
     """Scores everyone. `person` says whose each row of `sample` is, by default from its layout."""
+    recipe = recipe or USUAL
     person = sample.layout.participant if person is None else person
     known, person = np.unique(person, return_inverse=True)
     if len(known) < 2:
