@@ -1,15 +1,17 @@
 """The web app. All pages share one URL, so the browser's history holds no earlier trial.
 
 Requests are carried out one at a time, and no page is sent until what it shows has been committed.
+A page sends its form until it gets an answer, so every step must be safe to repeat.
 """
 
 import hashlib
 import logging
 import secrets
 import sqlite3
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, suppress
 from http import HTTPStatus
+from itertools import zip_longest
 
 from starlette.applications import Starlette
 from starlette.datastructures import QueryParams
@@ -19,41 +21,41 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from ils_experiments.collection.batches import Batches
+from ils_experiments.collection.links import Link, read_link
 from ils_experiments.collection.pages import Pages
-from ils_experiments.collection.study import Player, Refusal, Study
+from ils_experiments.collection.questions import MAX_ANSWER_LENGTH
+from ils_experiments.collection.refusal import Refusal
+from ils_experiments.collection.study import Input, Player, Study
 
 logger = logging.getLogger(__name__)
 
-ID_PARAMETERS = ("prolific_pid", "workerid", "participant", "participant_id", "participantid", "id")
-MAX_ID_LENGTH = 128
 MAX_BODY_BYTES = 4096
+_BYTES_A_QUESTION = 10 * MAX_ANSWER_LENGTH  # a form spells one character in up to nine bytes
+_FLAGS = {"true": True, "false": False}
 _YEAR = 365 * 24 * 3600
 _HEADERS = {
     "Cache-Control": "no-store",
-    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
 
 
-def _participant_in(link: QueryParams) -> str | None:
-    given = {name.lower(): value.strip() for name, value in link.items()}
-    participant = next((given[name] for name in ID_PARAMETERS if given.get(name)), None)
-    if participant and not (participant.isprintable() and len(participant) <= MAX_ID_LENGTH):
-        raise Refusal(
-            f"The id in your link must be plain text of at most {MAX_ID_LENGTH} characters. "
-            "Ask the researcher for a new link.",
-            HTTPStatus.BAD_REQUEST,
-        )
-    return participant
-
-
-def _seconds(text: str) -> float | None:
+def _seconds(text: str | None) -> float | None:
     """A faulty clock is no reason to lose a choice."""
     with suppress(ValueError):
-        if 0 <= (seconds := float(text)) < _YEAR:
+        if 0 <= (seconds := float(text or "")) < _YEAR:
             return seconds
     return None
+
+
+def _inputs(form: QueryParams) -> Iterator[Input]:
+    """A form holds every input that its page has had no answer to, from `trial` on."""
+    first = form.get("trial", "")
+    start = int(first) if first.isdecimal() and len(first) < 9 else 0
+    fields = zip_longest(*map(form.getlist, ("choice", "response_time", "early", "input")))
+    for trial, (reply, seconds, early, id) in enumerate(fields, start):
+        yield Input(trial, reply or "", _seconds(seconds), _FLAGS.get(early), id)
 
 
 class _Visit:
@@ -63,62 +65,93 @@ class _Visit:
         self._study, self._pages, self._request = study, pages, request
         self._cookie = f"ils-{study.id}"  # studies on one host share a cookie jar
         self._secret = request.cookies.get(self._cookie) or secrets.token_urlsafe()
-
-    @property
-    def _browser(self) -> str:
-        return hashlib.sha256(self._secret.encode()).hexdigest()
+        self._browser = hashlib.sha256(self._secret.encode()).hexdigest()
 
     def respond(self, form: QueryParams | None) -> Response:
         try:
-            participant = _participant_in(self._request.query_params)
-            # The form's copy shows that it came from us, and from the game that is now running.
+            link = read_link(self._request.query_params, self._study.design.kept_parameters)
+            # The form's copy shows that it came from us.
             if form is not None and form.get("browser") != self._browser:
                 raise Refusal(
                     "This page is out of date, or your browser blocks this site's cookie. "
                     "Allow the cookie, and reload the page.",
                     HTTPStatus.FORBIDDEN,
                 )
-            player = self._study.find(self._browser, participant)
+            player = self._study.find(self._browser, link.participant)
+            if form is None:
+                return self._arrive(player, link)
         except Refusal as refusal:
             return self._page("notice", refusal=refusal)
-        if form is None:
-            return self._resume(player)
         try:
-            return self._act(form, player, participant)
+            return self._act(form, player, link)
         except Refusal as refusal:
-            return self._page("game" if player else "consent", player, refusal)
+            return self._resume(player, refusal, begun=True)
 
-    def _resume(self, player: Player | None) -> Response:
+    def _arrive(self, player: Player | None, link: Link) -> Response:
         if not player:
-            return self._page("consent", displaces=self._study.has_game(self._browser))
-        return self._page("game" if player.game.played else "instructions", player)
-
-    def _act(self, form: QueryParams, player: Player | None, participant: str | None) -> Response:
-        match form.get("step"):
-            case "agree" if not player:
-                self._start(participant)
-                return self._resume(self._study.find(self._browser, participant))
-            case "begin" if player:
-                return self._page("game", player)
-            case "choose" if player:
-                seconds = _seconds(form.get("response_time", ""))
-                self._study.play(player, form.get("trial", ""), form.get("choice", ""), seconds)
-                return self._page("game", player)
-            case "leave" if player and player.game.finished:
-                self._secret = secrets.token_urlsafe()
-                return self._page("notice" if participant else "consent")
+            return self._welcome()
+        if player.in_doubt or link.participant != player.link.participant:
+            return self._ask_whose(player, link, player.in_doubt)
         return self._resume(player)
 
-    def _start(self, participant: str | None) -> None:
-        # The next person at a shared computer must not hold the key to the last one's game.
-        previous = self._secret
-        if self._study.has_game(self._browser):
-            self._secret = secrets.token_urlsafe()
+    def _ask_whose(self, player: Player, link: Link, in_doubt: bool) -> Response:
+        own_link = link.participant == player.link.participant
+        return self._page("whose", player, in_doubt=in_doubt, own_link=own_link)
+
+    def _welcome(self) -> Response:
+        self._study.expect_another(self._browser)
+        return self._page("consent")
+
+    def _resume(
+        self, player: Player | None, refusal: Refusal | None = None, begun: bool = False
+    ) -> Response:
+        if not player:
+            name = "consent"
+        elif self._study.questions_for(player):
+            name = "questions"
+        elif player.game.finished:
+            name = "game-over"
+        else:
+            name = "game" if begun or player.game.played else "instructions"
+        return self._page(name, player, refusal)
+
+    def _act(self, form: QueryParams, player: Player | None, link: Link) -> Response:
+        step = form.get("step")
+        if player and form.get("game", str(player.id)) != str(player.id):
+            # The page is older than this game. It is the same person's only if nothing came since.
+            if step == "agree" and not player.game.played and not player.answers:
+                return self._resume(player)
+            return self._ask_whose(player, link, True)
+        stranger = not player or link.participant != player.link.participant
+        if step == "agree" and stranger and (not player or player.in_doubt):
+            return self._start(form, link)
+        if not player:
+            return self._page("notice" if step == "leave" and link.participant else "consent")
+        match step:
+            case "ask":
+                return self._ask_whose(player, link, True)
+            case "new" if stranger:
+                return self._welcome()
+            case "resume":
+                self._study.set_doubt(player, False)
+            case "answer" if form.get("trial") == str(player.game.played + 1):
+                self._study.answer(player, form)
+            case "choose":
+                for given in _inputs(form):
+                    self._study.play(player, given)
+            case "leave" if player.game.finished and not self._study.questions_for(player):
+                self._study.hand_over(self._browser)
+                return self._page("notice" if link.participant else "consent")
+        return self._resume(player, begun=step == "begin")
+
+    def _start(self, form: QueryParams, link: Link) -> Response:
         try:
-            self._study.start(self._browser, participant)
-        except Refusal:
-            self._secret = previous
-            raise
+            if form.get("consent", self._study.consent_version) != self._study.consent_version:
+                raise Refusal("This form has just been changed. Please read it again.")
+            self._study.start(self._browser, link)
+        except Refusal as refusal:
+            return self._page("consent", refusal=refusal)
+        return self._resume(self._study.find(self._browser, link.participant))
 
     def _page(
         self,
@@ -127,12 +160,15 @@ class _Visit:
         refusal: Refusal | None = None,
         **values: object,
     ) -> Response:
-        message = str(refusal or "")
-        html = self._pages.render(name, player, browser=self._browser, message=message, **values)
+        values |= {
+            "browser": self._browser,
+            "game_id": player.id if player else self._study.game_in(self._browser),
+            "message": str(refusal or ""),
+        }
+        html = self._pages.render(name, player, **values)
         response = HTMLResponse(html, refusal.status if refusal else HTTPStatus.OK, _HEADERS)
         # A form that came without the cookie may be another site's, and must not replace it.
-        sent = self._request.cookies.get(self._cookie)
-        if self._secret != sent and (sent or self._request.method == "GET"):
+        if self._request.method == "GET" and not self._request.cookies.get(self._cookie):
             # With no path, the cookie belongs to whatever folder a proxy serves the study under.
             secure = self._request.url.scheme == "https"
             response.set_cookie(
@@ -141,8 +177,9 @@ class _Visit:
         return response
 
 
-def make_app(study: Study, pages: Pages) -> Starlette:
-    batches = Batches[Response](study.transaction)
+def make_app(study: Study) -> Starlette:
+    design, pages, batches = study.design, Pages(study), Batches[Response](study.transaction)
+    pictures = {p.name: p for arm in design.arms.values() for p in arm.pictures.values()}
 
     async def visit(request: Request) -> Response:
         try:
@@ -154,6 +191,12 @@ def make_app(study: Study, pages: Pages) -> Starlette:
             logger.error("The data file failed: %s. Open pages will keep trying.", error)
             return Response("Try again in a moment.", HTTPStatus.SERVICE_UNAVAILABLE, _HEADERS)
 
+    async def picture(request: Request) -> Response:
+        if not (found := pictures.get(request.path_params["name"])):
+            return Response(status_code=HTTPStatus.NOT_FOUND)
+        headers = _HEADERS | {"Cache-Control": f"max-age={_YEAR}, immutable"}
+        return Response(found.content, headers=headers, media_type=found.media_type)
+
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
         yield
@@ -161,6 +204,8 @@ def make_app(study: Study, pages: Pages) -> Starlette:
 
     routes = [
         Route("/", visit, methods=["GET", "POST"]),
+        Route("/pictures/{name}", picture),
         Mount("/static", StaticFiles(packages=[("ils_experiments.collection", "static")])),
     ]
-    return Starlette(routes=routes, lifespan=lifespan, max_body_size=MAX_BODY_BYTES)
+    most = MAX_BODY_BYTES + _BYTES_A_QUESTION * max(len(design.before), len(design.after))
+    return Starlette(routes=routes, lifespan=lifespan, max_body_size=most)

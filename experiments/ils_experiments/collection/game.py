@@ -1,107 +1,59 @@
-"""One person's episode of a registered env, and what that person may see of it."""
+"""One person's episode of a task, and what that person may see of it."""
 
-from collections.abc import Mapping
 from typing import Any, cast
 
-import gymnasium as gym
+import numpy as np
 
-from ils_experiments.collection.amounts import share_of
-from ils_gym import InputError, Task
+from ils_experiments.collection.design import Arm
+from ils_gym import Task, make_env
 from ils_gym.env import TaskEnv
-from ils_gym.iowa import IowaGambling
-from ils_gym.landslide import Landslide
-from ils_gym.matching import Matching
-
-MAX_TRIALS = 2_000
+from ils_gym.words import amount_of
 
 
 class Game:
-    """The pages of a game are the macros in templates/`kind`.html."""
-
-    kind: str
-
-    def __init__(self, task: str, settings: Mapping[str, Any], seed: int) -> None:
-        self._env = cast(TaskEnv, gym.make(task, **settings).unwrapped)
+    def __init__(self, arm: Arm, seed: int) -> None:
+        self._env: TaskEnv = make_env(arm.rules).unwrapped
         self._env.reset(seed=seed)
-        self._task = self._env.task
+        self.task: Task = self._env.task
+        self.seen = self._env.seen
+        self.feedback: list[str] = []
+        self.damages: list[str] = []
+        plotted = self.task.graphs if self.task.invests and arm.graphs else {}
+        self.curves: dict[str, list[float]] = {name: [] for name in plotted}
 
     @property
     def played(self) -> int:
-        return int(self._env.seen["trial"])
+        return int(self.seen["trial"])
 
     @property
     def finished(self) -> bool:
-        return self.played == self._task.horizon
+        return self.played == self.task.horizon
 
-    def action_for(self, choice: str) -> float:
-        labels = self._task.action_labels
-        if choice not in labels:
-            raise InputError(f"Choose one of {', '.join(labels)}.")
-        return labels.index(choice)
+    def read(self, reply: str) -> tuple[float, dict[str, Any]]:
+        """The action that a reply means, and its `columns`. An `InputError` is for the player."""
+        action = self.task.action_for(reply, self.seen)
+        amount = amount_of(self.seen["income"], reply) if self.task.invests else None
+        return action, self.columns(action, amount)
 
-    def step(self, action: float) -> dict[str, Any]:
-        return self._env.step(action)[-1]
-
-    def view(self) -> dict[str, Any]:
-        """All that a page is told about the game."""
-        layout = {"horizon": self._task.horizon, "labels": self._task.action_labels}
-        return {**self._env.seen, **layout, "finished": self.finished}
-
-
-class MatchingGame(Game):
-    kind = "matching"
-
-
-class IowaGame(Game):
-    kind = "iowa"
-
-
-class LandslideGame(Game):
-    kind = "landslide"
-
-    def __init__(self, task: str, settings: Mapping[str, Any], seed: int) -> None:
-        super().__init__(task, {**settings, "continuous": True}, seed)
-        self._delay = cast(Landslide, self._task).feedback_delay
-        self._wealth = self._env.seen["property"]
-        self._damages: list[str] = []
-        self._curves: dict[str, list[float]] = {
-            name: [self._env.seen[name]] for name in ("p_landslide", "not_invested", "property")
-        }
-
-    def action_for(self, choice: str) -> float:
-        return share_of(self._env.seen["income"], choice)
+    def columns(self, action: float, amount: float | None) -> dict[str, Any]:
+        """What the export says of the next choice, beside the env's info."""
+        columns = {cue: _plain(self.seen[cue]) for cue in self.task.cues}
+        if self.task.invests:
+            columns["action"] = int(cast(Any, self.task).bin_of(action))
+            columns |= {"share": action, "typed_amount": amount}
+        return columns
 
     def step(self, action: float) -> dict[str, Any]:
-        info = super().step(action)
-        seen = self._env.seen
-        self._wealth += seen["win"] - seen["loss"]
-        for name, curve in self._curves.items():
-            curve.append(seen[name])
-        if not self._delay:  # or else the info holds what is still hidden
-            self._damages = [n for n in ("property_damage", "injury", "fatality") if info[n]]
-        return info
-
-    def view(self) -> dict[str, Any]:
-        return super().view() | {
-            "wealth": self._wealth,
-            "damages": self._damages,
-            "curves": self._curves,
-            "delay": self._delay,
-        }
+        """Returns the env's info."""
+        info = self._env.step(action)[-1]
+        self.seen = self._env.seen
+        self.feedback = self.task.feedback(self.seen, info)
+        self.damages = self.task.damages_shown(self.seen, info)
+        for name, curve in self.curves.items():
+            curve.append(self.seen[name])
+        return {name: _plain(value) for name, value in info.items()}
 
 
-_GAMES = {Landslide: LandslideGame, Matching: MatchingGame, IowaGambling: IowaGame}
-
-
-def game_type(task: Task) -> type[Game]:
-    """The kind of game that lets a person play `task`."""
-    if task.horizon > MAX_TRIALS:
-        raise InputError(
-            f"A person's game has at most {MAX_TRIALS:,} trials, not {task.horizon:,}."
-        )
-    for rules, game in _GAMES.items():
-        if isinstance(task, rules):
-            return game
-    raise InputError(
-        f"{type(task).__name__} has no page. The landslide, matching and Iowa tasks can be served."
-    )
+def _plain(value: Any) -> Any:
+    """Users' tasks may return NumPy's numbers, which JSON does not know."""
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else value

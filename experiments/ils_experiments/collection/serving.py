@@ -1,14 +1,16 @@
 """`ils serve`: let people play the tasks in a browser."""
 
 import logging
+import signal
 import socket
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
-from ils_experiments.collection.pages import Pages
+from ils_experiments.collection.design import design_of_tasks, read_text
 from ils_experiments.collection.study import Study
 from ils_experiments.output.destinations import PathLike
 from ils_gym import InputError
@@ -16,13 +18,12 @@ from ils_gym.checks import as_list, check_seed, check_whole
 
 logger = logging.getLogger(__name__)
 
-MAX_TEXT_BYTES = 100_000
-
 
 def serve(
-    tasks: str | Sequence[str],
-    data: PathLike,
+    tasks: str | Sequence[str] = (),
+    data: PathLike | None = None,
     *,
+    study: PathLike | None = None,
     task_settings: Mapping[str, Any] | None = None,
     instructions: PathLike | None = None,
     consent: PathLike | None = None,
@@ -31,43 +32,68 @@ def serve(
     host: str = "127.0.0.1",
     port: int = 8000,
 ) -> None:
-    """Print the study's link, and store people's trials in `data` until interrupted."""
+    """Print the study's link, and store people's trials in `data` until interrupted.
+
+    Name the `tasks`, or a `study` file that describes a whole experiment.
+    """
     if not (find_spec("starlette") and find_spec("uvicorn")):
         raise InputError("Serving needs the `serve` extra. Run: pip install 'ils-gym[serve]'")
+    if data is None:
+        raise InputError("Name the study's database, as in data='study.db'.")
     if seed is not None:
         check_seed(seed)
-    pages = Pages(_read_text(instructions), _read_text(consent))
-    with _listen(host, port) as listener:
-        study = Study(as_list(tasks), data, task_settings, completion_code, seed)
+    if study is None:
+        own_instructions = read_text(instructions) if instructions else None
+        design = replace(
+            design_of_tasks(as_list(tasks), dict(task_settings or {}), own_instructions),
+            consent=read_text(consent) if consent else None,
+            completion_code=completion_code,
+        )
+    elif tasks or task_settings or instructions or consent or completion_code:
+        raise InputError(
+            "With --study, the tasks, settings, texts and completion code belong in that file."
+        )
+    else:
+        from ils_experiments.collection.study_file import read_study_file  # imports pandas
 
+        design = read_study_file(study)
+
+    with _listen(host, port) as listener, closing(Study(design, data, seed)) as running:
         import uvicorn
 
         from ils_experiments.collection.app import make_app
 
         # The access log would hold IP addresses.
         config = uvicorn.Config(
-            make_app(study, pages),
+            make_app(running),
             access_log=False,
             log_level="warning",
             server_header=False,
             ws="none",
             timeout_graceful_shutdown=5,
         )
-        print(_link(listener), flush=True)
-        logger.info("Open that link to take part. Trials go to %s. Ctrl+C stops the server.", data)
-        with suppress(KeyboardInterrupt):
-            uvicorn.Server(config).run([listener])
+        server = uvicorn.Server(config)
+        with suppress(KeyboardInterrupt), _on_hangup(server.handle_exit):
+            print(_link(listener), flush=True)
+            logger.info("Open that link to take part. Trials go to %s. Ctrl+C stops.", data)
+            for note in running.notes:
+                logger.warning("%s", note)
+            server.run([listener])
 
 
-def _read_text(path: PathLike | None) -> str | None:
-    if path is None:
-        return None
-    if not 0 < Path(path).stat().st_size <= MAX_TEXT_BYTES:
-        raise InputError(f"{path} must hold some text, and at most {MAX_TEXT_BYTES:,} bytes.")
+@contextmanager
+def _on_hangup(stop: Callable[..., None]) -> Iterator[None]:
+    """Closing the terminal is a normal stop. Under `nohup`, the server goes on."""
+    hangup = getattr(signal, "SIGHUP", None)  # Windows has none
+    can_listen = threading.current_thread() is threading.main_thread()
+    if not hangup or not can_listen or signal.getsignal(hangup) != signal.SIG_DFL:
+        yield
+        return
+    signal.signal(hangup, stop)
     try:
-        return Path(path).read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not plain text in UTF-8. Save it as that.") from None
+        yield
+    finally:
+        signal.signal(hangup, signal.SIG_DFL)
 
 
 def _listen(host: str, port: int) -> socket.socket:

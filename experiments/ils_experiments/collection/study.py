@@ -1,12 +1,13 @@
-"""Who plays which game, and how a choice becomes a stored trial."""
+"""Who plays which game, and how a choice or an answer comes to be stored."""
 
+import hashlib
 import json
 import math
 import secrets
 import sqlite3
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from http import HTTPStatus
@@ -14,61 +15,110 @@ from typing import Any
 
 import numpy as np
 
-from ils_experiments.collection.database import connect, fix_design
-from ils_experiments.collection.game import Game, game_type
+from ils_experiments.collection.database import connect, count_people, fix_design, upgrade
+from ils_experiments.collection.design import Arm, Design
+from ils_experiments.collection.game import Game
+from ils_experiments.collection.links import Link
+from ils_experiments.collection.questions import Answer, Question
+from ils_experiments.collection.refusal import Refusal
 from ils_experiments.output.destinations import PathLike
-from ils_gym import InputError, make_task, task_id
+from ils_gym import InputError
 
 MAX_STARTS_A_MINUTE = 600
 _GAMES_IN_MEMORY = 1_000  # any other is replayed from its stored actions when it is next needed
 _SEEDS = 10**15  # spreadsheets keep 15 digits
+_ANONYMOUS = "anonymous-"
+_GENERIC_CONSENT = """\
+This is a study of how people make decisions. You will play a short game.
 
+The study stores your choices and any answers, how long each choice took, when you took part, and \
+the ids in your link, if it has any. It does not store your IP address. A cookie lets you come \
+back to your game in this browser.
 
-class Refusal(Exception):
-    """Why a participant's request was not carried out, in words for that participant."""
-
-    def __init__(self, message: str, status: HTTPStatus = HTTPStatus.CONFLICT) -> None:
-        super().__init__(message)
-        self.status = status
+Taking part is voluntary. You can stop at any time by closing this page; what you have entered \
+until then stays stored."""
 
 
 @dataclass(frozen=True)
+class Input:
+    """A key press, click or typed amount, for one trial."""
+
+    trial: int
+    reply: str
+    response_time: float | None = None
+    early: bool | None = None
+    id: str | None = None
+
+
+@dataclass
 class Player:
     id: int
-    participant: str
+    link: Link
     completion_code: str
+    arm: Arm
+    instructions: str
+    answers: dict[str, Answer]
+    in_doubt: bool  # whether the person at the browser may be somebody else
     game: Game
 
 
 class Study:
     """A `browser` is the hash of a secret that one browser holds, and the only key to a game."""
 
-    def __init__(
-        self,
-        tasks: Sequence[str],
-        data: PathLike,
-        task_settings: Mapping[str, Any] | None = None,
-        completion_code: str | None = None,
-        seed: int | None = None,
-    ) -> None:
-        self._settings = dict(task_settings or {})
-        self._tasks = {id: make_task(id, **self._settings) for id in sorted(map(task_id, tasks))}
-        if not tasks or len(self._tasks) < len(tasks):
-            raise InputError("Name one task or more, each of them once.")
-        if not self._settings.get("continuous", True):
-            raise InputError("People always type an amount. Leave out the `continuous` setting.")
-        self._game_types = {id: game_type(task) for id, task in self._tasks.items()}
-        self._completion_code, self._seed = completion_code, seed
+    def __init__(self, design: Design, data: PathLike, seed: int | None = None) -> None:
+        self.design, self._seed = design, seed
+        self.notes: list[str] = []  # for the researcher
+        built_in = {
+            name: "\n\n".join(arm.rules.instructions()) for name, arm in design.arms.items()
+        }
         self._game = lru_cache(_GAMES_IN_MEMORY)(self._new_game)
         self._database = connect(data, create=True)
         try:
-            fix_design(self._database, list(self._tasks), self._settings)
+            with self.transaction():
+                upgrade(self._database)
+                fix_design(self._database, design)
+                wording = self._settle_wording()
+                self.consent: str = wording.get("consent", _GENERIC_CONSENT)
+                self.consent_version = self._store_text(self.consent)
+                self._instructions = {
+                    name: self._store_text(wording.get(f"instructions of arm {name}", text))
+                    for name, text in built_in.items()
+                }
         except (InputError, sqlite3.Error) as error:
             self.close()
             raise InputError(f"Cannot use {data}. {error}") from None
+        self.shared_code: str | None = wording.get("completion code")
         self.id: str = self._one("SELECT id FROM study")["id"]
+        self._texts = dict(self._database.execute("SELECT version, text FROM texts").fetchall())
+
+    def _settle_wording(self) -> dict[str, str]:
+        """Once anybody has started, what a restart leaves out stays as it was."""
+        given = {"consent": self.design.consent, "completion code": self.design.completion_code}
+        for name, arm in self.design.arms.items():
+            given[f"instructions of arm {name}"] = arm.instructions
+        started = self._one("SELECT 1 FROM games")
+        stored = json.loads(self._one("SELECT wording FROM study")[0]) if started else {}
+        wording = stored | {name: text for name, text in given.items() if text}
+        for name, text in wording.items():
+            if not given[name]:
+                self.notes.append(f"Keeping the study's stored {name}.")
+            elif stored.get(name, text) != text:
+                self.notes.append(f"Newcomers get the new {name}.")
+        if "consent" not in wording:
+            self.notes.append("People get a generic consent form. Real studies need their own.")
+        self._database.execute("UPDATE study SET wording = ?", (json.dumps(wording),))
+        return wording
+
+    def _store_text(self, text: str) -> str:
+        """Returns its version: letters, so that no spreadsheet reads it as a number."""
+        version = _letters(hashlib.sha256(text.encode()).digest())
+        self._database.execute("INSERT OR IGNORE INTO texts VALUES (?, ?)", (version, text))
+        return version
 
     def close(self) -> None:
+        # Closing alone would leave the newest trials in the side file while an export is open.
+        with suppress(sqlite3.Error):
+            self._database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         self._database.close()
 
     @contextmanager
@@ -85,27 +135,43 @@ class Study:
     def _one(self, query: str, *values: object) -> Any:
         return self._database.execute(query, values).fetchone()
 
-    def _new_game(self, id: int, task: str, seed: int) -> Game:
-        return self._game_types[task](task, self._settings, seed)
+    def _new_game(self, id: int, arm: str, seed: int) -> Game:
+        return Game(self.design.arms[arm], seed)
 
-    def has_game(self, browser: str) -> bool:
-        return self._one("SELECT 1 FROM games WHERE browser = ?", browser) is not None
+    def game_in(self, browser: str) -> int | None:
+        row = self._one("SELECT id FROM games WHERE browser = ?", browser)
+        return row["id"] if row else None
 
     def find(self, browser: str, participant: str | None) -> Player | None:
         """The browser's game, unless the link names someone else. None means a newcomer."""
         row = self._one("SELECT * FROM games WHERE browser = ?", browser)
         if row and participant in (None, row["participant"]):
-            return Player(row["id"], row["participant"], row["completion_code"], self._resume(row))
+            return self._player(row)
         if self._one("SELECT 1 FROM games WHERE participant = ?", participant):
             raise Refusal(
                 "This participant id has already been used. To go on with your game, open the "
                 "link in the browser where you began. If you cannot, contact the researcher.",
                 HTTPStatus.FORBIDDEN,
             )
+        # Format 1 did not know SONA's ids, so this link may be the one that began the game.
+        if row and row["consent"] is None and row["participant"].startswith(_ANONYMOUS):
+            return self._player(row)
         return None
 
+    def _player(self, row: sqlite3.Row) -> Player:
+        return Player(
+            row["id"],
+            Link(row["participant"], json.loads(row["link"])),
+            row["completion_code"],
+            self.design.arms[row["arm"]],
+            self._texts[row["instructions"] or self._instructions[row["arm"]]],
+            json.loads(row["answers"]),
+            bool(row["in_doubt"]),
+            self._resume(row),
+        )
+
     def _resume(self, row: sqlite3.Row) -> Game:
-        game = self._game(row["id"], row["task"], row["seed"])
+        game = self._game(row["id"], row["arm"], row["seed"])
         query = "SELECT action, info FROM trials WHERE game = ? AND trial > ? ORDER BY trial"
         for action, info in self._database.execute(query, (row["id"], game.played)).fetchall():
             replayed, stored = game.step(action), json.loads(info)
@@ -114,8 +180,8 @@ class Study:
                 raise Refusal("The task has changed since you began. Contact the researcher.")
         return game
 
-    def start(self, browser: str, participant: str | None) -> None:
-        """Give a newcomer one of the tasks that have had the fewest players, and a seed."""
+    def start(self, browser: str, link: Link) -> None:
+        """Give a newcomer a seed, and one of the arms with the fewest people but for dropouts."""
         now = time.time()
         query = "SELECT started FROM games ORDER BY id DESC LIMIT 1 OFFSET ?"
         if (oldest := self._one(query, MAX_STARTS_A_MINUTE - 1)) and 0 <= now - oldest[0] < 60:
@@ -123,41 +189,94 @@ class Study:
                 "Too many people are starting just now. Try again in a minute.",
                 HTTPStatus.TOO_MANY_REQUESTS,
             )
-        query = "SELECT count(*) FROM games WHERE task = ?"
-        players = {task: self._one(query, task)[0] for task in self._tasks}
-        chance = np.random.default_rng(
-            None if self._seed is None else [self._seed, sum(players.values())]
-        )
-        task = min(players, key=lambda task: (players[task], chance.random()))
+        counts = count_people(self._database)
+        earlier = sum(count.started for count in counts.values())
+        chance = np.random.default_rng(None if self._seed is None else [self._seed, earlier])
+        arm = min(counts, key=lambda a: (counts[a].finished + counts[a].playing, chance.random()))
+        self.hand_over(browser)
         self._database.execute(
-            "INSERT INTO games VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+            """INSERT INTO games (
+                participant, browser, arm, seed, horizon, completion_code, started, active,
+                consent, instructions, link
+            ) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
             (
-                participant or f"anonymous-{secrets.token_hex(5)}",
+                link.participant or _ANONYMOUS + secrets.token_hex(5),
                 browser,
-                task,
+                arm,
                 int(chance.integers(_SEEDS)),
-                self._tasks[task].horizon,
-                self._completion_code or _new_code(),
+                self.design.arms[arm].rules.horizon,
+                self.shared_code or _letters(secrets.token_bytes()),
                 now,
+                now,
+                self.consent_version,
+                self._instructions[arm],
+                json.dumps(link.parameters),
             ),
         )
 
-    def play(self, player: Player, trial: str, choice: str, response_time: float | None) -> None:
-        """Play the trial that the person's page asked about, if it is still to be played."""
+    def hand_over(self, browser: str) -> None:
+        """From now on, nobody can open the browser's game."""
+        self._database.execute("UPDATE games SET browser = NULL WHERE browser = ?", (browser,))
+
+    def expect_another(self, browser: str) -> None:
+        """A newcomer is at this browser, and must not land in the last person's pages."""
+        if player := self.find(browser, None):
+            if player.game.finished and not self.questions_for(player):
+                self.hand_over(browser)
+            else:
+                self.set_doubt(player, True)
+
+    def set_doubt(self, player: Player, in_doubt: bool) -> None:
+        self._database.execute("UPDATE games SET in_doubt = ? WHERE id = ?", (in_doubt, player.id))
+
+    def questions_for(self, player: Player) -> Sequence[Question]:
+        """Those that are to be answered now."""
+        questions = self.design.after if player.game.finished else self.design.before
+        return [question for question in questions if question.name not in player.answers]
+
+    def answer(self, player: Player, form: Mapping[str, str]) -> None:
+        answers = {}
+        for question in self.questions_for(player):
+            try:
+                answers[question.name] = question.answer(form.get(question.field, ""))
+            except InputError as error:
+                message = f"“{question.text}” {error}"
+                raise Refusal(message, HTTPStatus.UNPROCESSABLE_ENTITY) from None
+        player.answers |= answers
+        self._database.execute(
+            "UPDATE games SET answers = ?, active = ? WHERE id = ?",
+            (json.dumps(player.answers), time.time(), player.id),
+        )
+
+    def play(self, player: Player, given: Input) -> None:
+        """Play the trial that an input was meant for, unless that input has played it already."""
         game = player.game
-        if game.finished or trial != str(game.played + 1):
+        query = "SELECT 1 FROM trials WHERE game = ? AND trial = ? AND input = ?"
+        if given.trial <= game.played and self._one(query, player.id, given.trial, given.id):
+            return
+        if game.finished:
+            raise Refusal("The game was over, so your last choice did not count.")
+        if given.trial != game.played + 1 or self.questions_for(player):
             raise Refusal("That turn had already been played. This is where you are now.")
         try:
-            action = game.action_for(choice)
+            action, columns = game.read(given.reply)
         except InputError as error:
             raise Refusal(str(error), HTTPStatus.UNPROCESSABLE_ENTITY) from None
         info = game.step(action)
         self._database.execute(
-            "INSERT INTO trials VALUES (?, ?, ?, ?, ?)",
-            (player.id, game.played, action, json.dumps(info), response_time),
+            "INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                *(player.id, game.played, action, json.dumps(info)),
+                *(given.response_time, given.early, given.id, json.dumps(columns)),
+            ),
+        )
+        self._database.execute(
+            "UPDATE games SET played = ?, active = ? WHERE id = ?",
+            (game.played, time.time(), player.id),
         )
 
 
-def _new_code() -> str:
-    """Letters that are hard to mistake, and that no spreadsheet reads as a number or a date."""
-    return "".join(secrets.choice("BCDFGHJKMNPQRTVWXZ") for _ in range(8))
+def _letters(source: bytes) -> str:
+    """Eight that are hard to mistake, and that no spreadsheet reads as a number or a date."""
+    alphabet = "BCDFGHJKMNPQRTVWXZ"
+    return "".join(alphabet[byte % len(alphabet)] for byte in source[:8])

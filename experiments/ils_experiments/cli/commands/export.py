@@ -15,4 +15,4 @@ from ils_experiments.cli import options
 @options.out_file
 def command(**arguments: Any) -> None:
     """Write the trials that `ils serve` has stored in FILE. The server may still be running."""
-    ils_experiments.export(**arguments)
+    click.echo(ils_experiments.export(**arguments).summary)

@@ -9,7 +9,10 @@ _TEXT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.command("serve")
-@click.argument("tasks", metavar="TASK...", nargs=-1, required=True, type=options.TASK)
+@click.argument("tasks", metavar="[TASK]...", nargs=-1, type=options.TASK)
+@click.option(
+    "--study", type=_TEXT_FILE, help="A TOML file of arms and questions, in place of tasks."
+)
 @click.option(
     "--data",
     type=click.Path(dir_okay=False, path_type=Path),
@@ -26,7 +29,7 @@ _TEXT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 def command(**arguments: Any) -> None:
     """Let people play tasks in a browser, and store their trials.
 
-    Given several tasks, each person gets one, and the groups are kept equal.
+    Given several tasks or arms, each person gets one, and the groups are kept equal.
     """
     from ils_experiments.collection.serving import serve
 
