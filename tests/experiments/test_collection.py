@@ -645,6 +645,16 @@ def test_the_landslide_page_says_what_is_at_stake_and_what_its_graphs_show(site)
     assert "Property Round 1: 500 " in text
 
 
+def test_instructions_give_each_persons_own_amounts(site, data):
+    app = site(HIGH, initial_income={"range": [100, 900]})
+    told = [Person(app).send("agree") for _ in range(2)]
+    incomes = [float(re.search(r"starts at ([\d.]*\d)", person.text)[1]) for person in told]
+    for person in told:
+        person.choose("1")
+    assert export(data)["income"].tolist() == pytest.approx(incomes, abs=0.005)
+    assert incomes[0] != incomes[1]
+
+
 OWN_TASK = """
 from dataclasses import dataclass
 import numpy as np

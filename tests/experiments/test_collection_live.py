@@ -420,6 +420,10 @@ def test_the_next_person_does_not_continue_an_abandoned_game(page, serve, data):
     begin(page, link)
     page.keyboard.press("a")
     await_trial(page, 2)
+    page.goto(link)
+    page.wait_for_function("() => !stepping")
+    press(page, "That was me")
+    page.wait_for_selector("#choose")
     page.evaluate("lastActive -= AWAY_MS")  # the page has been left open
     expect(page.get_by_role("heading")).to_have_text("Is this your game?")
 

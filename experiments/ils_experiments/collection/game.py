@@ -14,7 +14,7 @@ class Game:
     def __init__(self, arm: Arm, seed: int) -> None:
         self._env: TaskEnv = make_env(arm.rules).unwrapped
         self._env.reset(seed=seed)
-        self.task: Task = self._env.task
+        self.task: Task = self._env.rules  # with this episode's values, where a keyword varies
         self.seen = self._env.seen
         self.feedback: list[str] = []
         self.damages: list[str] = []

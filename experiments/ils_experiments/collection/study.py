@@ -68,28 +68,22 @@ class Study:
     def __init__(self, design: Design, data: PathLike, seed: int | None = None) -> None:
         self.design, self._seed = design, seed
         self.notes: list[str] = []  # for the researcher
-        built_in = {
-            name: "\n\n".join(arm.rules.instructions()) for name, arm in design.arms.items()
-        }
+        for arm in design.arms.values():
+            Game(arm, seed=0).step(0)  # a faulty task fails now, and not in front of somebody
         self._game = lru_cache(_GAMES_IN_MEMORY)(self._new_game)
         self._database = connect(data, create=True)
         try:
             with self.transaction():
                 upgrade(self._database)
                 fix_design(self._database, design)
-                wording = self._settle_wording()
-                self.consent: str = wording.get("consent", _GENERIC_CONSENT)
+                self._wording = self._settle_wording()
+                self.consent = self._wording.get("consent", _GENERIC_CONSENT)
                 self.consent_version = self._store_text(self.consent)
-                self._instructions = {
-                    name: self._store_text(wording.get(f"instructions of arm {name}", text))
-                    for name, text in built_in.items()
-                }
         except (InputError, sqlite3.Error) as error:
             self.close()
             raise InputError(f"Cannot use {data}. {error}") from None
-        self.shared_code: str | None = wording.get("completion code")
+        self.shared_code = self._wording.get("completion code")
         self.id: str = self._one("SELECT id FROM study")["id"]
-        self._texts = dict(self._database.execute("SELECT version, text FROM texts").fetchall())
 
     def _settle_wording(self) -> dict[str, str]:
         """Once anybody has started, what a restart leaves out stays as it was."""
@@ -108,6 +102,10 @@ class Study:
             self.notes.append("People get a generic consent form. Real studies need their own.")
         self._database.execute("UPDATE study SET wording = ?", (json.dumps(wording),))
         return wording
+
+    def _instructions(self, arm: str, game: Game) -> str:
+        own = self._wording.get(f"instructions of arm {arm}")
+        return own or "\n\n".join(game.task.instructions())
 
     def _store_text(self, text: str) -> str:
         """Returns its version: letters, so that no spreadsheet reads it as a number."""
@@ -144,7 +142,8 @@ class Study:
 
     def find(self, browser: str, participant: str | None) -> Player | None:
         """The browser's game, unless the link names someone else. None means a newcomer."""
-        row = self._one("SELECT * FROM games WHERE browser = ?", browser)
+        query = "SELECT * FROM games LEFT JOIN texts ON version = instructions WHERE browser = ?"
+        row = self._one(query, browser)
         if row and participant in (None, row["participant"]):
             return self._player(row)
         if self._one("SELECT 1 FROM games WHERE participant = ?", participant):
@@ -159,15 +158,16 @@ class Study:
         return None
 
     def _player(self, row: sqlite3.Row) -> Player:
+        game = self._resume(row)
         return Player(
             row["id"],
             Link(row["participant"], json.loads(row["link"])),
             row["completion_code"],
             self.design.arms[row["arm"]],
-            self._texts[row["instructions"] or self._instructions[row["arm"]]],
+            row["text"] or self._instructions(row["arm"], game),
             json.loads(row["answers"]),
             bool(row["in_doubt"]),
-            self._resume(row),
+            game,
         )
 
     def _resume(self, row: sqlite3.Row) -> Game:
@@ -193,6 +193,8 @@ class Study:
         earlier = sum(count.started for count in counts.values())
         chance = np.random.default_rng(None if self._seed is None else [self._seed, earlier])
         arm = min(counts, key=lambda a: (counts[a].finished + counts[a].playing, chance.random()))
+        seed = int(chance.integers(_SEEDS))
+        game = Game(self.design.arms[arm], seed)
         self.hand_over(browser)
         self._database.execute(
             """INSERT INTO games (
@@ -203,13 +205,13 @@ class Study:
                 link.participant or _ANONYMOUS + secrets.token_hex(5),
                 browser,
                 arm,
-                int(chance.integers(_SEEDS)),
-                self.design.arms[arm].rules.horizon,
+                seed,
+                game.task.horizon,
                 self.shared_code or _letters(secrets.token_bytes()),
                 now,
                 now,
                 self.consent_version,
-                self._instructions[arm],
+                self._store_text(self._instructions(arm, game)),
                 json.dumps(link.parameters),
             ),
         )

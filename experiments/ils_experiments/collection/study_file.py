@@ -158,7 +158,7 @@ def _arm(table: _Table, instructions: str | None) -> Arm:
         folder=table.file.parent,
     )
     with table.about("settings" if settings else "task"):
-        rules = arm.rules
+        rules = Game(arm, seed=0).task
     pictures = table.table("pictures")
     pictures.allow(rules.damage_kinds)
     if pictures.values and not rules.damages_shown({}, dict.fromkeys(rules.damage_kinds, True)):

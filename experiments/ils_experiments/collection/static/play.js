@@ -9,6 +9,7 @@ const DOUBLE_CLICK_MS = 150; // nobody chooses twice faster than this
 const SETTLE_MS = 700; // for so long, a click on a new page may have been meant for the last one
 const MAX_UNANSWERED = 8;
 const AWAY_MS = 10 * 60 * 1000; // after this, somebody else may be at the computer
+const RELOAD_MS = 60 * 1000; // a reload so soon after the last page is by the same person
 const RETURN_MS = 5000;
 
 let main = document.querySelector("main");
@@ -163,7 +164,7 @@ function remember() {
 function wasJustHere() {
   const how = performance.getEntriesByType("navigation")[0]?.type;
   const { game, at } = JSON.parse(sessionStorage.getItem(location.pathname)) ?? {};
-  return how !== "navigate" && game === main.dataset.game && Date.now() - at < AWAY_MS;
+  return how !== "navigate" && game === main.dataset.game && Date.now() - at < RELOAD_MS;
 }
 
 // A page that has been left open asks whose game it is, unless that would wipe typed answers.
