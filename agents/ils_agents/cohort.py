@@ -19,9 +19,11 @@ def play(task: Task, model: Model, seed: Any) -> Iterator[dict[str, np.ndarray]]
     """
     people = model.batch[-1]
     rng = np.random.default_rng(seed)
+    dealer = Dealer(task, new_keys(rng, people))
+    task = dealer.task  # with each person's own draw of any keyword that is a range
     mind, (state, seen) = Mind(model), task.start()
     cue_places = {name: list(task.features).index(name) for name in task.cues}
-    for luck in Dealer(task, new_keys(rng, people)):
+    for luck in dealer:
         mind.cues = {name: seen[place] for name, place in cue_places.items()}
         action = mind.choose(rng.random(people))
         state, seen, reward, info = task.step(state, action, luck)

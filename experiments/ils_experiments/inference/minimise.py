@@ -15,7 +15,6 @@ Objective: TypeAlias = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.n
 
 _LONGEST_STEP = 2.0
 _LEAP = 0.5  # after a gain this large, the rough Hessian is better than the one learned so far
-_PATIENCE = 50  # a start is dropped if this many more steps like its last would leave it behind
 
 
 class Minima(NamedTuple):
@@ -29,10 +28,16 @@ def minimise(
     objective: Objective,
     starts: np.ndarray,
     limit: float,
+    to_beat: np.ndarray | float = np.inf,
+    patience: int = 50,
     tolerance: float = 1e-4,
     steps: int = 200,
-) -> Minima:
-    """The best minimum within ±`limit` of each group of `starts`, which is (groups, starts, d)."""
+) -> tuple[Minima, np.ndarray]:
+    """The best minimum within ±`limit` of each group of `starts`, which is (groups, starts, d).
+
+    Also gives the value at which each start ended. A start is dropped once `patience` more steps
+    like its last would leave it behind its group's best, or behind `to_beat`.
+    """
     groups, tries, size = starts.shape
     point = starts.reshape(-1, size).copy()
     value, gradient, hessian = objective(point, np.arange(len(point)) // tries)
@@ -66,12 +71,13 @@ def minimise(
         flat = (d < 0.01) | (np.abs(g * free).max(axis=1) < 10 * tolerance)
         settled = (np.maximum(np.abs(gain), np.abs(promised)) < tolerance) & flat
         converged[live] = settled | (d > 1e8)  # at such damping, even tiny steps gain nothing
-        behind = value[live] - value.reshape(groups, tries).min(axis=1)[live // tries]
-        hopeless = better & (behind > _PATIENCE * gain) & (step >= 3)
+        leaders = np.minimum(value.reshape(groups, tries).min(axis=1), to_beat)
+        behind = value[live] - leaders[live // tries]
+        hopeless = better & (behind > patience * gain) & (step >= 3)
         live = live[~(converged[live] | hopeless)]
 
     best = np.arange(groups) * tries + value.reshape(groups, tries).argmin(axis=1)
-    return Minima(point[best], value[best], converged[best])
+    return Minima(point[best], value[best], converged[best]), value.reshape(groups, tries)
 
 
 def _damped_newton(gradient: np.ndarray, hessian: np.ndarray, damping: np.ndarray) -> np.ndarray:

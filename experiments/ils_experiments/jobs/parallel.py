@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
+import cloudpickle
 import joblib
 from tqdm import tqdm
 
@@ -68,7 +69,8 @@ class Workers:
         import distributed
 
         as_completed: Any = distributed.as_completed
-        futures = [self.cluster.submit(call, pure=False) for call in calls]
+        # Dask's own pickling would send users' classes by name, which workers cannot import.
+        futures = [self.cluster.submit(_unpickled, cloudpickle.dumps(c), pure=False) for c in calls]
         return (future.result() for future in as_completed(futures, loop=self.cluster.loop))
 
 
@@ -81,6 +83,10 @@ def _end_with(parent: int) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def _unpickled(call: bytes) -> Any:
+    return cloudpickle.loads(call)()
 
 
 def _numbered(index: int, call: Callable[[], T]) -> tuple[int, T]:
