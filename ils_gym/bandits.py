@@ -35,6 +35,12 @@ def _normals(draw: np.ndarray, count: int) -> np.ndarray:
     return _normal_table().take(bits, mode="clip")  # none needs clipping, and none is checked
 
 
+def evidence(wins: np.ndarray, misses: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    """The log likelihood of these tallies under each chance, on a new first axis."""
+    chance = chances.clip(1e-3, 1 - 1e-3)[:, None, None]
+    return np.asarray(wins * np.log(chance) + misses * np.log1p(-chance))
+
+
 @dataclass(kw_only=True)
 class Bandit(Task):
     """What the bandits share. Their luck is every arm's net payoff, and which arm is best."""
@@ -153,6 +159,10 @@ class RestlessBandit(Bandit):
     def reward(self, win: Value, loss: Value) -> Value:
         return (win - loss if self._loses else win) / self.reward_scale
 
+    @property
+    def return_meaning(self) -> str:
+        return f"the points earned, divided by {self.reward_scale:g}"
+
     def site(self, draw: np.ndarray) -> np.ndarray:
         """Each mean's distance from the centre, in units of `drift_sd`."""
         return np.asarray(_normals(draw[0], WALK_ARMS) / np.sqrt(1 - self.decay**2), np.float32)
@@ -186,7 +196,7 @@ class RestlessBandit(Bandit):
         table = self._table.take(np.arange(len(choice)), axis=0, mode="wrap")
         is_best = table == table.max(axis=1, keepdims=True)
         values = np.where(is_best.all(axis=1, keepdims=True), np.nan, is_best)
-        return np.take_along_axis(values, choice, axis=1)
+        return np.asarray(np.take_along_axis(values, choice, axis=1))
 
     def instructions(self) -> list[str]:
         outcome = "wins or loses" if self._loses else "wins"
@@ -238,25 +248,26 @@ class ReversalLearning(Bandit):
         payoffs = np.where(wins, 1.0, 0.0 - self.penalty) if self._loses else wins.astype(float)
         return payoffs, by_copy(best_after, moves)
 
-    def evidence(self, games: Games, chances: np.ndarray) -> np.ndarray:
-        """Log likelihoods of (chances, arms, games): that each arm began with each chance."""
-        action, won = games["action"], games["win"] > 0
-        first = (action - self.reversals(np.arange(len(action))[:, None])) % self._arms
-        tried = np.array([(first == arm) & (action >= 0) for arm in range(self._arms)])
-        wins, misses = (tried & won).sum(axis=1), (tried & ~won).sum(axis=1)
-        chance = chances.clip(1e-3, 1 - 1e-3)[:, None, None]
-        return np.asarray(wins * np.log(chance) + misses * np.log1p(-chance))
+    def first_arms(self, action: np.ndarray) -> np.ndarray:
+        """For (trials, games) of actions, the arm that began with the chosen one's chance."""
+        return (action - self.reversals(np.arange(len(action))[:, None])) % self._arms
+
+    def tallies(self, games: Games) -> tuple[np.ndarray, np.ndarray]:
+        """Wins and misses, of (arms, games), under the chance that each arm began with."""
+        action, won = games["action"], games["win"] > games.get("loss", 0)
+        tried = (self.first_arms(action) == np.arange(self._arms)[:, None, None]) & (action >= 0)
+        return (tried & won).sum(axis=1), (tried & ~won).sum(axis=1)
 
     def _chose_best(self, games: Games, choice: np.ndarray) -> np.ndarray:
         """Where nobody recorded the best arm, the chance that it was, given the whole game."""
         recorded = super()._chose_best(games, choice)
         if self.varying:
             return recorded
-        *others, best = self.evidence(games, np.sort(self._chances))
+        *others, best = evidence(*self.tallies(games), np.sort(self._chances))
         log_odds = best - np.logaddexp.reduce(others)
-        was_best: np.ndarray = np.exp(log_odds - np.logaddexp.reduce(log_odds))
-        first = (choice - self.reversals(np.arange(len(choice))[:, None])) % self._arms
-        return np.where(np.isnan(recorded), np.take_along_axis(was_best, first, axis=0), recorded)
+        was_best = np.exp(log_odds - np.logaddexp.reduce(log_odds))
+        inferred = np.take_along_axis(was_best, self.first_arms(choice), axis=0)
+        return np.where(np.isnan(recorded), inferred, recorded)
 
     def instructions(self) -> list[str]:
         miss = f"loses you {figure(self.penalty)}" if self._loses else "wins nothing"

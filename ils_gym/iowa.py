@@ -118,7 +118,7 @@ class IowaGambling(Task):
         return {"action": 3, "win": win, "loss": loss, **totals}
 
     def site(self, draw: np.ndarray) -> np.ndarray:
-        return (uniform(draw) * len(ORDERS)).astype(int)
+        return np.asarray(uniform(draw) * len(ORDERS), int)
 
     def luck(self, draws: list[np.ndarray], trial: np.ndarray, site: np.ndarray) -> Values:
         picks = (uniform(draws[0]) * self._piles.picks).astype(int)
@@ -141,6 +141,10 @@ class IowaGambling(Task):
 
     def reward(self, win: Value, loss: Value) -> Value:
         return (win - loss) / self.reward_scale
+
+    @property
+    def return_meaning(self) -> str:
+        return f"the money won less the money lost, divided by {self.reward_scale:g}"
 
     def own_measures(self) -> tuple[Measure, ...]:
         # The decks' own cards say which are which, so a table in any order is scored rightly.

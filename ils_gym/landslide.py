@@ -71,7 +71,7 @@ class Landslide(Task):
     invests = True
     damage_kinds = ("property_damage", "injury", "fatality")
     blocks_are_pauses = True
-    trace = ("investment_ratio", "investment ratio")
+    return_meaning = "the change in wealth, as a share of the initial property"
     binary_wins = False
     length_keyword = "rounds"
     trial_name = "Round"
@@ -104,7 +104,7 @@ class Landslide(Task):
         self._bin_width = 1.0 if self.continuous else 1 / int(self.bins)
         self._protection = self.human_weight * self.mitigation
         injury, fatality = self.injury_loss, self.fatality_loss
-        self._income_at_stake = np.array(
+        self.income_at_stake = np.array(
             np.broadcast_arrays(0, injury, fatality, injury + (1 - injury) * fatality)
         )
 
@@ -184,7 +184,7 @@ class Landslide(Task):
             happens(property_draw, self.p_property),
             injures,
             kills,
-            by_copy(self._income_at_stake, injures.view(np.uint8) + 2 * kills.view(np.uint8)),
+            by_copy(self.income_at_stake, injures.view(np.uint8) + 2 * kills.view(np.uint8)),
             *(np.broadcast_to(column, within_bin.shape) for column in by_round),
         )
 
@@ -307,21 +307,23 @@ class Landslide(Task):
         earned = income.cumsum(axis=0)
         return np.asarray(total / np.where(earned > 0, earned, np.nan))
 
-    def holdings(self, losses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Income and property at the start and after each round, from losses of (rounds, games).
+    def holdings(self, losses: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """From losses of (rounds, games): income and property at the start and after each round,
+        and each round's damages, as 1 for injury + 2 for a fatality + 4 for property.
 
         Each loss is put down to the damages that come nearest to it.
         """
         income, estate = np.empty((2, len(losses) + 1, losses.shape[1]))
         income[0], estate[0] = self.initial_income, self.initial_property
-        of_income = np.tile(self._income_at_stake, 2)
+        damages = np.empty(losses.shape, int)
+        of_income = np.tile(self.income_at_stake, 2)
         of_estate = np.repeat([0, self.property_loss], 4)
         for played, loss in enumerate(np.nan_to_num(losses)):
             possible = np.outer(of_income, income[played]) + np.outer(of_estate, estate[played])
-            damages = np.abs(possible - loss).argmin(axis=0)
-            income[played + 1] = income[played] * (1 - of_income[damages])
-            estate[played + 1] = estate[played] * (1 - of_estate[damages])
-        return income, estate
+            damages[played] = nearest = np.abs(possible - loss).argmin(axis=0)
+            income[played + 1] = income[played] * (1 - of_income[nearest])
+            estate[played + 1] = estate[played] * (1 - of_estate[nearest])
+        return income, estate, damages
 
     def usual_chance(self, ratio: np.ndarray) -> np.ndarray:
         """Each round's chance of a landslide after these investment ratios, on average ground."""
@@ -334,7 +336,7 @@ class Landslide(Task):
         return (win - loss) / self.initial_property
 
     def _recorded_features(self, games: Games) -> dict[str, np.ndarray]:
-        income, estate = self.holdings(games["loss"])
+        income, estate, _ = self.holdings(games["loss"])
         ratio = np.nan_to_num(self._investment_ratio(games, games["action"]))
         estimates = {"landslide": games["loss"] > 0, "p_landslide": self.usual_chance(ratio)}
         return {

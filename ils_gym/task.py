@@ -94,8 +94,6 @@ class Task(ABC):
     variant_keywords: ClassVar[tuple[str, ...]] = ()  # those that take the name of a variant
     trial_name: ClassVar[str] = "Trial"
     action_name: ClassVar[str] = "Option"
-    # An entry of the info that reports draw by trial, and its title.
-    trace: ClassVar[tuple[str, str] | None] = None
     # The features that a rendered frame plots, with their titles.
     graphs: ClassVar[dict[str, str]] = {"action": "choice", "win": "win", "loss": "loss"}
     always_pays = False  # every trial wins something, and loses nothing
@@ -237,6 +235,10 @@ class Task(ABC):
 
     def own_measures(self) -> tuple[Measure, ...]:
         return action_shares(self.action_labels)
+
+    @property
+    def return_meaning(self) -> str:
+        return "the sum of an episode's rewards"
 
     @property
     def training_hints(self) -> dict[str, float]:
