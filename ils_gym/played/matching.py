@@ -73,22 +73,20 @@ def _units(task: Matching, action: np.ndarray, reward: np.ndarray) -> np.ndarray
     expected = np.where(action == 0, of_a, of_b)
     units = np.full(action.shape[1], np.nan)
     # Labs fill the first window in different ways, so the trials after it are evidence enough.
-    for used in (action >= 0, (action >= 0) & ((action >= 0).cumsum(axis=0) > window)):
+    for skipped in (0, window):
+        used = (action >= 0) & ((action >= 0).cumsum(axis=0) > skipped)
         ours, theirs = np.where(used, expected, 0), np.where(used, reward, 0)
         with np.errstate(invalid="ignore", divide="ignore"):
-            unit = (ours * theirs).sum(axis=0) / (ours * ours).sum(axis=0)
-            error = np.abs(theirs / unit - ours).max(axis=0)
-        spread = ours.max(axis=0) - np.where(used, expected, np.inf).min(axis=0)
-        exact = (error <= 1e-6) & (used == (action >= 0)).all(axis=0)
-        fits = (unit > 0) & (error <= _ROUNDING)
-        # Rewards that hardly vary fit any schedule, unless the factor is that of other games.
-        sure = fits & (exact | (spread > 10 * _ROUNDING))
-        usual = middle(np.concatenate([units, unit[sure]]))
-        fits = sure | fits & close(unit, usual, 0.02 * usual)
-        # Rounding blurs the factor, which is then taken to be the round number next to it.
-        round_unit = float(f"{usual:.2g}")
-        unit = np.where((error > 1e-6) & close(unit, round_unit, 0.02 * usual), round_unit, unit)
-        units = np.where(np.isnan(units) & fits, unit, units)
+            own = (ours * theirs).sum(axis=0) / (ours * ours).sum(axis=0)
+        own[own <= 0] = np.nan
+        error = np.abs(theirs / own - ours).max(axis=0)
+        # Rewards that hardly vary fit any schedule, so they take the factor of other games.
+        varied = ours.max(axis=0) - np.where(used, ours, np.inf).min(axis=0) > 10 * _ROUNDING
+        units = np.where(np.isnan(units) & (error < 1e-6) & (varied | (not skipped)), own, units)
+        usual = middle(np.concatenate([units, own[varied & (error < 2 * _ROUNDING)]]))
+        for unit in (float(f"{usual:.2g}"), usual):  # rounding blurs a round factor
+            fits = used.any(axis=0) & (np.abs(theirs / unit - ours).max(axis=0) <= _ROUNDING)
+            units = np.where(np.isnan(units) & fits, unit, units)
     return units
 
 

@@ -260,6 +260,8 @@ def _sentences(found: list[Found]) -> list[str]:
         who = "Everyone" if count == len(found) else f"{count:,} of the {len(found):,} people"
         if known:
             sentences.append(f"{who} played {words}.")
+        elif count == len(found):
+            sentences.append(f"Nobody's game can be played again: {words}.")
         else:
-            sentences.append(f"The task of {who.lower()} cannot be played again: {words}.")
+            sentences.append(f"The games of {who} cannot be played again: {words}.")
     return sentences
