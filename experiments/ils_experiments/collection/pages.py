@@ -47,9 +47,9 @@ def shortcuts(labels: Sequence[str]) -> list[list[str]]:
     return keys
 
 
-def _points(curve: Sequence[float], top: float) -> list[str]:
+def _points(curve: Sequence[float], top: float) -> str:
     """A curve's SVG points: x is the trial, and y runs from 100 at zero to 0 at `top`."""
-    return [f"{x},{100 - 100 * y / top:.1f}" for x, y in enumerate(curve, 1)]
+    return " ".join(f"{x},{100 - 100 * y / top:.1f}" for x, y in enumerate(curve, 1))
 
 
 class Pages:

@@ -194,14 +194,16 @@ class Study:
         chance = np.random.default_rng(None if self._seed is None else [self._seed, earlier])
         arm = min(counts, key=lambda a: (counts[a].finished + counts[a].playing, chance.random()))
         seed = int(chance.integers(_SEEDS))
-        game = Game(self.design.arms[arm], seed)
+        (id,) = self._one("SELECT coalesce(max(id), 0) + 1 FROM games")
+        game = self._game(id, arm, seed)
         self.hand_over(browser)
         self._database.execute(
             """INSERT INTO games (
-                participant, browser, arm, seed, horizon, completion_code, started, active,
+                id, participant, browser, arm, seed, horizon, completion_code, started, active,
                 consent, instructions, link
-            ) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+            ) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
             (
+                id,
                 link.participant or _ANONYMOUS + secrets.token_hex(5),
                 browser,
                 arm,
