@@ -56,9 +56,9 @@ def load(reference: str, kind: str, accept: Callable[[Any], bool]) -> Any:
     raise unknown(f"{kind} in {path.name}", wanted, own)
 
 
-def describe(error: BaseException) -> str:
+def describe(error: BaseException, base: type | tuple[type, ...] = ()) -> str:
     """An error in words, with its `culprit` if it has one."""
-    where = culprit(error)
+    where = culprit(error, base)
     return f"{type(error).__name__}: {error}" + (f" ({where})" if where else "")
 
 

@@ -222,3 +222,31 @@ def test_a_parameter_may_share_its_name_with_a_setting():
 
     agent = ils_agents.make(Optimist, gym.make(IOWA), initial_expectancy=3)
     assert (agent.state["expectancy"] == 3).all()
+
+
+class Conformist(ils_agents.model_class("random")):
+    """Takes the bin that holds the norm."""
+
+    def initial_state(self):
+        return {"norm": self.per_person(0)}
+
+    def see_cues(self, state, cues):
+        return {"norm": self.per_person(cues["norm"])}
+
+    def logits(self, state, t):
+        return np.where(self.actions == np.floor(10 * state["norm"]), 0, -np.inf)
+
+
+def test_an_envs_cues_reach_a_model_before_it_chooses():
+    keywords, expected = {"rounds": 3, "norm": [0.85, 0.1, 0.55]}, [8, 1, 5]
+    for env in (gym.make(LANDSLIDE, **keywords), gym.make_vec(LANDSLIDE, 2, **keywords)):
+        agent, (observation, _), memory = ils_agents.make(Conformist, env), env.reset(seed=0), None
+        for wanted in expected:
+            predicted, memory = agent.predict(observation, memory)
+            action, observation, *_ = step(env, agent, observation)
+            assert np.all(action == wanted) and np.all(predicted == wanted)
+    task = make_task(LANDSLIDE, **keywords)
+    steps = cohort.play(task, Conformist(Context.of(task), (1,)), 0)
+    assert [trial["action"].item() for trial in steps] == expected
+    with pytest.raises(InputError, match="needs the cue 'norm'"):
+        ils_agents.make(Conformist, gym.make(LANDSLIDE)).act(None)

@@ -10,9 +10,10 @@ from concurrent.futures import BrokenExecutor
 
 import click
 
-from ils_agents.user_models import culprit, describe
+from ils_agents import Model
 from ils_experiments.cli import commands
-from ils_gym import InputError
+from ils_gym import InputError, Task
+from ils_gym.user_code import culprit, describe
 
 
 class _PlainErrors(click.Group):
@@ -31,9 +32,10 @@ class _PlainErrors(click.Group):
                 "--jobs: finished parts are kept."
             ) from error
         except Exception as error:
-            if not culprit(error):
+            if not culprit(error, (Model, Task)):
                 raise
-            raise click.ClickException(f"Your model failed. {describe(error)}") from error
+            cause = describe(error, (Model, Task))
+            raise click.ClickException(f"Your code failed. {cause}") from error
 
 
 @click.group(
