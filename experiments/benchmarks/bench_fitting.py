@@ -89,8 +89,3 @@ def run():
         result = f"{both:.0f} s and {megabytes:,.0f} MB, one worker {alone:.0f} s"
         yield ratio_row("orl, 6,170 people, command, two workers", result, alone / both, 1.6)
         yield command_row("pvl, 6,170 people, command", *command(folder / "tenfold.csv", "pvl"))
-        hierarchical = ("pvl-delta", "--method", "hierarchical")
-        yield command_row("hierarchical pvl-delta, 617", *command(DATA, *hierarchical), within=60)
-        yield command_row(
-            "hierarchical pvl-delta, 6,170", *command(folder / "tenfold.csv", *hierarchical)
-        )

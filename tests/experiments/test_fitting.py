@@ -67,7 +67,7 @@ def test_a_fit_does_not_depend_on_who_else_is_there_or_on_their_order(task, mode
         pd.testing.assert_frame_equal(again, together.loc[again.index], check_exact=True)
 
 
-def test_criteria_held_out_trials_and_regressors_by_hand(tmp_path):
+def test_criteria_held_out_trials_and_regressors_by_hand():
     """The missed third trial teaches nothing. E_A is 0, .5, .75, .75 and −.125 at the choices."""
     trials = pd.DataFrame(
         {
@@ -80,7 +80,7 @@ def test_criteria_held_out_trials_and_regressors_by_hand(tmp_path):
     )
     fixed = {"learning_rate": 0.5, "inverse_temperature": 2}
     models = ["q-learning", "random"]
-    fits = fit(trials, IOWA, models, fixed=fixed, regressors=True, out=tmp_path)
+    fits = fit(trials, IOWA, models, fixed=fixed, regressors=True)
     chances = [1 / 4, exp(1) / (exp(1) + 3), 1 / (exp(1.5) + 3), exp(1.5) / (exp(1.5) + 3)]
     chances.append(1 / (exp(-0.25) + 3))
     assert fits["nll"].tolist() == pytest.approx([-np.log(chances).sum(), 5 * log(4)])
@@ -95,7 +95,7 @@ def test_criteria_held_out_trials_and_regressors_by_hand(tmp_path):
         (log(chances[4]), -log(4))
     )
 
-    regressors = pd.read_csv(tmp_path / "regressors.csv").query("model == 'q-learning'")
+    regressors = fits.tables["regressors"].query("model == 'q-learning'")
     assert regressors["trial"].tolist() == [1, 2, 4, 5, 6]
     assert regressors["p_chosen"].tolist() == pytest.approx(chances)
     assert regressors["expectancy_A"].tolist() == [0, 0.5, 0.75, 0.75, -0.125]
@@ -111,15 +111,6 @@ def test_held_out_trials_do_not_reach_the_fit(people):
     early = fit(people.query("trial <= 32"), IOWA, "q-learning")
     expected = early["nll"] - true_nll(IOWA, "q-learning", people, early)
     assert fits["holdout_ll"].to_numpy() == pytest.approx(expected)
-
-
-def test_the_predictive_check_plays_freely(tmp_path):
-    """The person only ever took A. With no sensitivity, the model takes each deck a quarter."""
-    trials = pd.DataFrame({"participant": "p", "deck": ["A"] * 100, "win": 100, "loss": 0})
-    fit(trials, IOWA, "pvl", fixed={"consistency": 0}, out=tmp_path)
-    shares = pd.read_csv(tmp_path / "predictive.csv")
-    assert shares["observed"].tolist() == [1, 0, 0, 0] * 5
-    assert shares["predicted"].to_numpy() == pytest.approx(0.25, abs=0.08)
 
 
 def test_bounds_and_the_flag_for_reaching_one(ils, people):
@@ -139,61 +130,76 @@ def test_net_outcomes_fit_only_the_models_that_use_only_the_net(people):
         fit(net, IOWA, ["ev", "pvl", "pvl2", "orl"])
 
 
-@pytest.mark.parametrize("method", ["ml", "hierarchical"])
-@pytest.mark.parametrize(("column", "cause"), [("loss", "negative reward"), ("win", "max_total")])
-def test_one_persons_failure_is_flagged_and_loses_nobody_else(tmp_path, method, column, cause):
-    trials = simulate(MATCHING, "random", 6, task_settings={"trials": 20})
-    trials.loc[25, column] = 1000
-    fits = fit(trials, MATCHING, "leaky-risk", method=method, regressors=True, out=tmp_path)
-    assert fits["failed"].tolist() == [False, True, False, False, False, False]
-    assert cause in fits["note"][1]
-    others = fit(trials.query("participant != 'sim-2'"), MATCHING, "leaky-risk", method=method)
-    assert fits["nll"].dropna().tolist() == others["nll"].tolist()
-
-
-def test_a_hierarchical_fit_finds_the_difference_between_groups(ils):
-    rates = {"learning_rate": np.repeat([0.15, 0.5], 25), "inverse_temperature": 2}
-    trials = simulate(IOWA, "q-learning", 50, parameters=rates)
-    trials.assign(group=np.repeat(["<b>slow", "=fast"], 2500)).to_csv("two.csv", index=False)
-    models = ["--model", "q-learning", "random", "--no-holdout", "--jobs", 1]
-    ils("fit", "two.csv", "--task", IOWA, *models, "--method", "hierarchical", "--out", "out")
-
-    differences = pd.read_csv("out/differences.csv", index_col="parameter")
-    assert differences["minus"].tolist() == ["'=fast"] * 2
-    rate, temperature = (differences.loc[name, ["ci_low", "ci_high"]] for name in rates)
-    assert rate["ci_low"] < -0.35 < rate["ci_high"] < 0
-    assert temperature["ci_low"] < 0 < temperature["ci_high"]
-    comparison = pd.read_csv("out/comparison.csv", index_col="model")
-    assert comparison.loc["random", "ibic"] == pytest.approx(2 * 5000 * log(4))
-    evidence = pd.read_csv("out/fits.csv").query("model == 'q-learning'")["log_evidence"].sum()
-    assert comparison.loc["q-learning", "ibic"] == pytest.approx(-2 * evidence + 8 * log(5000))
-    assert comparison.loc["q-learning", "protected_exceedance"] > 0.99
-    page = Path("out/report.html").read_text(encoding="utf-8")
-    assert "&lt;b&gt;slow" in page and "<b>" not in page
-
-
-def test_conditions_name_their_tasks_and_group_the_report(tmp_path):
-    both = [simulate(task, "reactive", 3) for task in ("ILS/LandslideLow-v0", LANDSLIDE)]
-    fits = fit(both, models="reactive", out=tmp_path)
-    assert sorted(fits["condition"]) == ["high"] * 3 + ["low"] * 3
-    assert "reactive, by condition" in (tmp_path / "report.html").read_text(encoding="utf-8")
-
-
-def test_models_that_tie_share_their_people(tmp_path):
+def test_models_that_tie_share_their_people():
     """With no losses, pvl and pvl2 are one model."""
     trials = simulate(MATCHING, "pvl", 3, task_settings={"trials": 20})
-    fit(trials, MATCHING, ["pvl", "pvl2"], holdout=False, out=tmp_path)
-    assert pd.read_csv(tmp_path / "comparison.csv")["best_for"].tolist() == [1.5, 1.5]
+    table = fit(trials, MATCHING, ["pvl", "pvl2"], holdout=False).tables["comparison"]
+    assert table["best_for"].tolist() == table["mean_rank"].tolist() == [1.5, 1.5]
 
 
-def test_leaky_risk_on_games_of_another_length(ils):
-    """The short game's last reward, repeated to the long one's length, would pass max_total."""
-    games = {"participant": ["a"] * 20 + ["b"] * 40, "action": [0, 1] * 30, "loss": 0}
-    pd.DataFrame(games).assign(win=[1] * 20 + [0.1] * 40).to_csv("games.csv", index=False)
-    task = ["--task", MATCHING, "--task-set", "trials=30"]
-    output = ils("fit", "games.csv", *task, "--model", "leaky-risk", "--regressors", "--out", "out")
-    assert "--task-set trials=40" in output
-    assert len(pd.read_csv("out/regressors.csv")) == 60
+@pytest.mark.parametrize("method", ["ml", "hierarchical"])
+def test_one_persons_failure_is_flagged_and_loses_nobody_else(method):
+    trials = simulate(MATCHING, "random", 6, task_settings={"trials": 20})
+    trials.loc[25, "loss"] = 1
+    options = {"method": method, "sweeps": 20, "task_settings": {"outcome_scale": 1}}
+    fits = fit(trials, MATCHING, "leaky-risk", regressors=True, **options)
+    assert fits["failed"].tolist() == [False, True, False, False, False, False]
+    assert "negative reward" in fits["note"][1] and "failed for 1 person" in fits.summary
+    assert fits.tables["comparison"]["people"].tolist() == [5]
+    assert len(fits.tables["regressors"]) == 100
+
+
+def test_a_model_that_fails_for_many_is_left_out_and_the_people_stay():
+    trials = simulate(MATCHING, "random", 6, task_settings={"trials": 20})
+    trials.loc[[5, 25, 45], "loss"] = 1
+    fits = fit(trials, MATCHING, ["leaky-risk", "random"], task_settings={"outcome_scale": 1})
+    assert fits.tables["comparison"][["model", "people"]].to_numpy().tolist() == [["random", 6]]
+    assert "the model is left out" in fits.summary
+
+
+class Lefty(ils_agents.Model):
+    """Takes the first of two actions with the chance 0.9, whatever happens."""
+
+    def initial_state(self):
+        return {}
+
+    def logits(self, state, t):
+        return np.log(self.per_action(0.1) + 0.8 * (self.actions == 0))
+
+    def update(self, state, trial):
+        return state
+
+
+def test_one_person_cannot_decide_the_ranking():
+    """Nine people gain ln(1.8) a trial under Lefty. The tenth loses more than all of that."""
+    people = np.repeat(range(10), [10] * 9 + [200])
+    trials = pd.DataFrame({"participant": people, "choice": np.where(people < 9, "L", "R")})
+    trials["reward"] = np.arange(len(trials)) % 2
+    fits = fit(trials, models=["random", Lefty])
+    first, second = fits.tables["comparison"].to_dict("records")
+    assert first["model"] == "lefty" and first["bic"] > second["bic"]
+    assert (first["mean_rank"], second["mean_rank"]) == pytest.approx((1.1, 1.9))
+    assert second["clearly_behind"]  # a sign test of 9 against 1 has p = 22/1024
+    assert "fits 9 of the 10 people better" in fits.summary and "clearly favour" in fits.summary
+    fewer = fit(trials.query("participant > 2"), models=["random", Lefty])  # p = 16/128
+    assert "do not clearly favour lefty over random" in fewer.summary
+
+
+def test_the_report_and_the_terminal_say_the_same(ils, people, check_report):
+    names = [f"<b>a group whose long name ends in {end}" for end in "AB"]
+    people.assign(group=np.repeat(names, 160), completion_code="SECRET").to_csv(
+        "p.csv", index=False
+    )
+    models = ["q-learning", "q-learning+lapse"]
+    fits = fit("p.csv", IOWA, models, holdout=False)
+    folder = check_report(fits)
+    assert "8 simulated people" in fits.summary
+    assert not any(b"SECRET" in file.read_bytes() for file in folder.iterdir())
+    assert "<b>" not in (folder / "report.html").read_text(encoding="utf-8")
+    ticks = fits.figures["estimates-q-learning"].axes[0].get_yticklabels()
+    assert [tick.get_text().replace("\n", " ") for tick in ticks] == names
+    printed = ils("fit", "p.csv", "--task", IOWA, "--model", *models, "--no-holdout", "--jobs", 1)
+    assert fits.summary in printed
 
 
 @pytest.mark.filterwarnings("error:Glyph")
@@ -218,6 +224,8 @@ def test_names_that_clash_or_that_the_font_lacks(ils, people):
         ("--model pvl --bound shape=1:0", "LOW:HIGH"),
         ("--model pvl --group sex", "none"),
         ("--model pvl --jobs 0", "jobs"),
+        ("--model pvl --sweeps 0", "sweeps"),
+        ("--model pvl --method ml --covariate age", "Leave out --method ml"),
         ("--model pvl --method hierarchical", "Too few people"),
     ],
 )

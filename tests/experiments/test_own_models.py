@@ -27,7 +27,7 @@ def test_a_model_in_a_file_fits_alike_across_workers(ils, method):
     ils("simulate", IOWA, "my_models.py", "-n", 6, "--task-set", "trials=30", "--out", "sim.csv")
     fit = ["fit", "sim.csv", "--task", IOWA, "--model", "my_models.py:TwoRates", "--holdout"]
     for jobs in (1, 2):
-        ils(*fit, "--method", method, "--jobs", jobs, "--out", jobs)
+        ils(*fit, "--method", method, "--sweeps", 20, "--jobs", jobs, "--out", jobs)
     assert set(pd.read_csv("1/fits.csv")["model"]) == {"two-rates"}
     assert Path("1/fits.csv").read_bytes() == Path("2/fits.csv").read_bytes()
 
@@ -78,3 +78,11 @@ def test_a_killed_worker_is_told_without_a_traceback(ils):
     Path("mine.py").write_text("import os\n" + SOURCE.replace(LOGITS, dying))
     output = ils("recover", IOWA, "--model", "mine.py", "random", "-n", 3, "--jobs", 2, fails=True)
     assert "A worker was killed" in output
+
+
+def test_a_model_that_needs_a_cue_is_checked_with_one(ils):
+    seeing = "    def see_cues(self, state, cues):\n"
+    seeing += '        return {"value": state["value"] * cues["go"]}\n\n    def update'
+    Path("mine.py").write_text(SOURCE.replace("    def update", seeing))
+    assert "--cue go" in ils("check", "mine.py", fails=True)
+    assert "stays finite" in ils("check", "mine.py", "--cue", "go")

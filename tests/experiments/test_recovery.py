@@ -28,18 +28,43 @@ def test_a_design_that_cannot_measure_a_parameter_is_told_so(ils):
     assert confusion.loc["random", "random"] > 0.9 and confusion.loc["pvl", "pvl"] > 0.5
 
 
+def test_the_report_says_what_was_run(check_report):
+    design = {"fixed": {"learning_rate": 0.2}, "bounds": {"inverse_temperature": (1, 3)}}
+    design["task_settings"] = {"payoffs": "shuffled"}
+    result = recover(IOWA, ["q-learning", "random"], 5, trials=20, **design)
+    check_report(result)
+    for words in ("fixed at 0.2", "kept from 1 to 3", "payoffs was shuffled", "5 simulated people"):
+        assert words in result.summary
+
+
 def test_hierarchical_estimates_are_closer_to_the_truth():
     rng = np.random.default_rng(0)
-    rate, temperature = 1 / (1 + np.exp(-rng.normal([[-1.5], [-4]], 0.6, (2, 80))))
+    rate, temperature = 1 / (1 + np.exp(-rng.normal([[-1.5], [-4]], 0.6, (2, 40))))
     group = pd.DataFrame(
         {"model": "q-learning", "learning_rate": rate, "inverse_temperature": 100 * temperature}
     )
     alone, pooled = (
-        recover(IOWA, "q-learning", 80, previous=group, method=method)
+        recover(IOWA, "q-learning", 40, previous=group, method=method, sweeps=100)
         for method in ("ml", "hierarchical")
     )
     assert (pooled["rmse"] < 0.8 * alone["rmse"]).all()
     assert (pooled["coverage"] > 0.85).all()
+
+
+def test_a_fit_that_has_not_converged_gives_no_finding():
+    result = recover(IOWA, "q-learning", 5, trials=10, method="hierarchical", sweeps=20)
+    assert not result["converged"].any()
+    assert "has not converged" in result.summary and "measure" not in result.summary
+
+
+def test_true_values_come_from_the_fitted_population():
+    """Real people's inverse temperatures are far below the middle of the bounds, which is 50."""
+    narrow = {"learning_rate": (0.05, 0.5)}
+    result = recover(IOWA, "q-learning", 20, trials=10, population=True, bounds=narrow)
+    true = result.tables["estimates"].groupby("parameter")["true"]
+    assert true.get_group("learning_rate").between(0.05, 0.5).all()
+    assert true.median()["inverse_temperature"] < 10
+    assert "simulated people" in result.summary and "Steingroever" in result.summary
 
 
 def test_true_values_come_from_the_previous_fit(tmp_path):

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
-from ils_agents.catalogue import MODELS
+from ils_agents.catalogue import is_model
 from ils_experiments.cli import options
+from ils_experiments.inference.budget import USUAL
 
 
 class ListsModels(click.Command):
@@ -22,8 +23,9 @@ class ListsModels(click.Command):
 
 def _names_a_model(word: str) -> bool:
     # A folder of earlier results may well be named after its model.
-    is_plain_name = word.lower() in MODELS or not (set(word) & set("./\\") or Path(word).exists())
-    return not word.startswith("-") and (".py" in word or is_plain_name)
+    is_known = word.lower() in ("all", "network") or is_model(word)
+    is_path = bool(set(word) & set("./\\")) or Path(word).exists()
+    return not word.startswith("-") and (is_known or ".py" in word or not is_path)
 
 
 def _range(text: str) -> tuple[float, float]:
@@ -39,15 +41,26 @@ models = options.together(
         required=True,
         metavar="NAME...",
         callback=lambda _ctx, _param, names: [name for text in names for name in text.split(",")],
-        help="Models such as pvl-delta, your own as FILE.py:Class, or all.",
-    ),
-    click.option(
-        "--method",
-        type=click.Choice(["ml", "hierarchical"]),
-        default="ml",
-        help="Maximum likelihood per person, or empirical Bayes.",
+        help="Models from the zoo, your own as FILE.py:Class, or all.",
     ),
     options.pairs("--fix", "fixed", "NAME=VALUE", "Hold a parameter at a value."),
     options.pairs("--bound", "bounds", "NAME=LOW:HIGH", "Give a parameter other bounds.", _range),
 )
 running = options.together(options.seed, options.jobs, options.scheduler)
+
+
+def method(default: str | None, note: str = "") -> options.Decorator:
+    return options.together(
+        click.option(
+            "--method",
+            type=click.Choice(["ml", "hierarchical"]),
+            default=default,
+            help=f"Maximum likelihood per person, or MCMC with a distribution per group.{note}",
+        ),
+        click.option(
+            "--sweeps",
+            type=int,
+            default=USUAL.sweeps,
+            help="The most sweeps of each MCMC chain. It stops sooner once it has converged.",
+        ),
+    )

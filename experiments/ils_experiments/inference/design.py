@@ -6,11 +6,26 @@ from typing import Any
 from ils_agents import Context, Model, model_class, model_names
 from ils_agents.catalogue import ModelLike
 from ils_experiments.inference.problem import Problem
-from ils_experiments.inference.soundness import require_sound
 from ils_gym import InputError, Task
 from ils_gym.checks import as_list, as_numbers, check_number, unknown
 
-METHODS = ("ml", "hierarchical")
+# What each method does, for a report's methods paragraph, and the works that it cites.
+METHOD_WORDS = {
+    "ml": "Each person's parameters were found by maximum likelihood within their bounds, from "
+    "several starting points.",
+    "hierarchical": "Each parameter was mapped from its bounds to the real line by the logit, "
+    "where people were normal around their group's centre. Centres had normal priors (SD 1.5) "
+    "around the model's defaults, and spreads half-normal priors (SD 1). The posterior was sampled "
+    "by Markov chain Monte Carlo. A quantity counted as converged at a rank-normalised R-hat of at "
+    "most 1.05, with bulk and tail effective sizes of at least 400 (Vehtari et al. 2021).",
+}
+METHOD_SOURCES = {
+    "ml": [],
+    "hierarchical": [
+        "Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021). Rank-normalization, folding, and "
+        "localization: an improved R-hat for assessing convergence of MCMC. Bayesian Analysis 16."
+    ],
+}
 SMALLEST_GROUP = 5
 
 
@@ -71,23 +86,9 @@ def pose(
     return problems
 
 
-def problems_for(
-    task: Task,
-    models: ModelLike | Sequence[ModelLike],
-    fixed: Mapping[str, Any] | None,
-    bounds: Mapping[str, Sequence[float]] | None,
-) -> list[Problem]:
-    if getattr(task, "continuous", False):
-        raise InputError("Models choose among bins, and amounts are binned. Leave out continuous.")
-    problems = pose(models, Context.of(task), fixed, bounds)
-    for problem in problems:
-        require_sound(problem, task)
-    return problems
-
-
 def check_method(method: str, group_sizes: Mapping[Any, int]) -> None:
-    if method not in METHODS:
-        raise unknown("method", method, METHODS)
+    if method not in METHOD_WORDS:
+        raise unknown("method", method, METHOD_WORDS)
     for group, size in group_sizes.items():
         if method == "hierarchical" and size < SMALLEST_GROUP:
             where, pool = (f" in {group!r}", ", --group none") if len(group_sizes) > 1 else ("", "")
@@ -97,5 +98,7 @@ def check_method(method: str, group_sizes: Mapping[Any, int]) -> None:
             )
 
 
-def length_keyword(task: Task) -> str:
-    return "rounds" if hasattr(task, "rounds") else "trials"
+def binned_context(task: Task) -> Context:
+    if getattr(task, "continuous", False):
+        raise InputError("Models choose among bins, and amounts are binned. Leave out continuous.")
+    return Context.of(task)

@@ -1,41 +1,49 @@
-"""Fitted people playing a task on their own."""
+"""Models playing a task on their own."""
 
-from collections.abc import Iterable
+import itertools
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from ils_agents import cohort
+from ils_agents import Context, cohort
 from ils_agents.likelihood import Choices
+from ils_experiments.evaluation import measures
 from ils_experiments.inference.problem import Problem
 from ils_gym import Task
 
-REPEATS = 20
+
+def as_choices(task: Task, steps: Iterable[Mapping[str, np.ndarray]]) -> Choices:
+    """What `cohort.play` yields, as the likelihood takes it."""
+    names = ("action", "win", "loss", *task.cues)
+    trials = [np.broadcast_arrays(*(step[name] for name in names)) for step in steps]
+    action, win, loss, *shown = map(np.array, zip(*trials, strict=True))
+    lengths = np.full(action.shape[1], len(action))
+    return Choices(action, win, loss, lengths, cues=dict(zip(task.cues, shown, strict=True)))
 
 
 @np.errstate(all="ignore")
-def observed_and_predicted(
-    problem: Problem, task: Task, values: np.ndarray, choices: Choices, block: int, seed: list[int]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Shares of (people, blocks, actions), which are NaN in blocks that a person did not reach."""
-    people, actions = len(values), problem.context.n_actions
-    model = problem.build(values.repeat(REPEATS, axis=0), (people * REPEATS,))
-    played = (step["action"].reshape(people, REPEATS) for step in cohort.play(task, model, seed))
-    observed = _shares(choices.action[..., None], choices.lengths, block, actions)
+def play_games(
+    problem: Problem,
+    context: Context,
+    task: Task,
+    values: np.ndarray,
+    lengths: np.ndarray,
+    block: int,
+    seed: list[int],
+) -> tuple[measures.Tally, np.ndarray] | None:
+    """One game for each row of `values`: its measures, and counts of (games, blocks, actions).
+
+    A model that fails only in free play gives None, and keeps its fits.
+    """
+    model = problem.build(values, lengths.shape, context)
     try:
-        return observed, _shares(played, choices.lengths, block, actions)
+        steps = list(itertools.islice(cohort.play(task, model, seed), lengths.max()))
     except MemoryError:
         raise
-    except Exception:  # a model that fails only in free play still keeps its fits
-        return observed, np.full_like(observed, np.nan)
-
-
-def _shares(
-    trials: Iterable[np.ndarray], lengths: np.ndarray, block: int, actions: int
-) -> np.ndarray:
-    people = len(lengths)
-    counts = np.zeros((people, -(-lengths.max() // block), actions))
-    first_cells = actions * np.arange(people)[:, None]
-    for trial, action in enumerate(trials):
-        tally = np.bincount((first_cells + action).ravel(), minlength=people * actions)
-        counts[:, trial // block] += tally.reshape(people, actions) * (trial < lengths)[:, None]
-    return np.asarray(counts / counts.sum(axis=2, keepdims=True))
+    except Exception:
+        return None
+    tally = measures.of_play(task, steps, block, lengths=lengths)
+    counts = np.zeros((*tally.sums.shape[:2], context.n_actions))
+    for trial, step in enumerate(steps):
+        counts[np.arange(len(lengths)), trial // block, step["action"]] += trial < lengths
+    return tally, counts

@@ -8,12 +8,18 @@ from ils_experiments.cli import fit_options, options
 
 @click.command("fit", cls=fit_options.ListsModels)
 @options.trial_files
-@click.option("--task", type=options.TASK, help="Needless where a condition column names it.")
-@fit_options.models
 @click.option(
-    "--group",
+    "--task", type=options.TASK, help="The task that people played, if it is one that ils has."
+)
+@fit_options.models
+@fit_options.method(None, "  [default: ml; hierarchical with --covariate or beside network]")
+@options.group
+@click.option(
+    "--covariate",
+    "covariates",
+    multiple=True,
     metavar="COLUMN",
-    help="The per-person column that holds groups, or none.  [default: group or condition]",
+    help="A per-person column of numbers or categories, whose effects are to be fitted.",
 )
 @click.option(
     "--holdout/--no-holdout",
@@ -22,9 +28,10 @@ from ils_experiments.cli import fit_options, options
 )
 @click.option("--regressors", is_flag=True, help="Write each trial's probabilities and values.")
 @options.reading
+@options.cues
 @options.task_settings
 @fit_options.running
 @options.out_folder("fit")
 def command(**arguments: Any) -> None:
     """Fit models to each person's choices, and compare them."""
-    ils_experiments.fit(**arguments)
+    click.echo(ils_experiments.fit(**arguments).summary)

@@ -1,92 +1,158 @@
-"""Predictive checks: each fitted person plays freely (Palminteri, Wyart and Koechlin 2017)."""
+"""Predictive checks: fitted people play what the real ones played (Palminteri et al. 2017)."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ils_experiments.data.reading import Trials
-from ils_experiments.inference.design import length_keyword
-from ils_experiments.inference.estimates import Estimates
-from ils_experiments.inference.free_play import observed_and_predicted
+from ils_experiments.evaluation import measures
+from ils_experiments.inference.estimates import Z_95, Estimates
+from ils_experiments.inference.free_play import play_games
 from ils_experiments.jobs.parallel import Workers
-from ils_gym import InputError, Task, make_task
+from ils_experiments.workflows.fit.fitted import Fitted
+from ils_experiments.workflows.fit.regressors import choice_probabilities
+from ils_experiments.workflows.fit.study import cohorts_of
 
-_VARIANT_COLUMNS = ("payoffs", "schedule")  # per-person columns that name a variant of the task
-_PEOPLE_AT_ONCE = 200
-
-
-def identities(trials: Trials) -> pd.DataFrame:
-    """The columns that tell people apart: one id may occur in two conditions."""
-    return trials.people.filter(["participant", "condition"])
+REPEATS = 20
+_BAND = 2.145  # SDs of 20 repeats that hold a new one 95% of the time: t(19)·√(1 + 1/20)
+_GAMES_AT_ONCE, _TRIALS_AT_ONCE = 200, 60_000
 
 
-def block_size(lengths: np.ndarray) -> int:
-    """The customary sizes: five rounds of 30, and twenty trials of 100."""
-    typical = int(np.median(lengths))
-    return max(1, typical // (5 if typical % 6 else 6))
+class Prediction(NamedTuple):
+    """NaN for a person who was left out."""
+
+    shares: np.ndarray  # (people, blocks, actions)
+    measures: np.ndarray  # (people, repeats, blocks, measures)
 
 
-def predictive_table(
-    trials: Trials,
-    fits: Sequence[Estimates],
-    seed: int,
-    workers: Workers,
-) -> tuple[pd.DataFrame, list[str]]:
-    """Each action's share by person and block, observed and predicted; and remarks on it."""
-    sample = fits[0].sample
-    variants, variant_of, remarks = _variants(trials, trials.settings)
-    size, parts, owners = block_size(sample.lengths), [], []
-    for fit in fits:
-        for who, choices in sample.parts:
-            for variant in np.unique(variant_of[who]):
-                places = np.flatnonzero((variant_of[who] == variant) & ~fit.failed[who])
-                for first in range(0, len(places), _PEOPLE_AT_ONCE):
-                    own = choices.of(some := places[first : first + _PEOPLE_AT_ONCE])
-                    task = _lasting(*variants[variant], len(own.action))
-                    stream = [seed, who[some[0]]]
-                    parts.append((fit.problem, task, fit.values[who[some]], own, size, stream))
-                    owners.append((fit.problem.model.name, who[some]))
+@dataclass(frozen=True)
+class Checks:
+    fitted: Fitted
 
-    frames = []
-    # Free play is about a hundredth of the fit, so it is not worth starting workers for.
-    player = workers if len(fits) > 1 else Workers()
-    shares = player.map(observed_and_predicted, parts, "Predictive checks")
-    for (model, people), (observed, predicted) in zip(owners, shares, strict=True):
-        person, block, action = played = np.nonzero(~np.isnan(observed))
-        columns = {"model": model, "block": block + 1, "action": action}
-        columns |= {"observed": observed[played], "predicted": predicted[played]}
-        frames.append(pd.DataFrame(columns, people[person]))
-    rank = {fit.problem.model.name: index for index, fit in enumerate(fits)}
-    table = pd.concat(frames).sort_index(kind="stable")
-    table = table.sort_values("model", key=lambda names: names.map(rank), kind="stable")
-    return pd.concat([identities(trials).loc[table.index], table.round(4)], axis=1), remarks
+    @cached_property
+    def why_not_free(self) -> str:
+        """Why the checks look only one step ahead, if they do."""
+        study = self.fitted.study
+        tasks = [task for task in study.played.tasks if task]
+        if not tasks:
+            return study.played.reasons[0]
+        if study.data.forced is not None and study.data.forced.any():
+            return "the task has no forced trials"
+        if unshown := set(study.context.cues).difference(*(task.cues for task in tasks)):
+            return f"the task does not show the cue {min(unshown)}"
+        return ""
+
+    @cached_property
+    def observed(self) -> measures.Tally:
+        study = self.fitted.study
+        return measures.of_dataset(study.data, tasks=study.played.measured_by)
+
+    @cached_property
+    def predictions(self) -> dict[str, Prediction]:
+        predict = self._one_step_ahead if self.why_not_free else self._free_play
+        return {name: predict(fit) for name, fit in self.fitted.players.items()}
+
+    def shares_table(self) -> pd.DataFrame:
+        """Each action's share, by model, person and block."""
+        data, frames = self.fitted.study.data, []
+        observed = self._shares(np.eye(len(data.action_labels))[data.table["action"]])
+        for name, (predicted, _) in self.predictions.items():
+            checked = ~np.isnan(predicted).all(axis=(1, 2), keepdims=True)
+            person, block, action = cells = np.nonzero(checked & ~np.isnan(observed))
+            columns = {"model": name, "block": block + 1, "action": action}
+            columns |= {"observed": observed[cells], "predicted": predicted[cells]}
+            frames.append(data.identities.iloc[person].assign(**columns).round(4))
+        return pd.concat(frames, ignore_index=True)
+
+    def behaviour_table(self, pooled: bool = False) -> pd.DataFrame:
+        """The task's measures, by model, group and block."""
+        data, observed, frames = self.fitted.study.data, self.observed.by_block, []
+        cohorts = cohorts_of(data, data.groups("none") if pooled else self.fitted.study.groups)
+        blocks = range(1, observed.shape[1] + 1)
+        cells = pd.MultiIndex.from_product(
+            [blocks, self.observed.names], names=["block", "measure"]
+        )
+        for name, (_, predicted) in self.predictions.items():
+            checked = ~np.isnan(predicted).all(axis=(1, 2, 3))
+            for cohort in sorted(set(cohorts)):
+                who = checked & (cohorts == cohort).to_numpy()
+                frame = _summary(observed[who], predicted[who]).set_axis(cells).reset_index()
+                frames.append(pd.DataFrame({"model": name, "group": cohort} | dict(frame)))
+        return pd.concat(frames).query("people > 0").reset_index(drop=True)
+
+    def _shares(self, weights: np.ndarray) -> np.ndarray:
+        """The mean of (trials, actions) over each person's free choices in each block."""
+        data = self.fitted.study.data
+        cells = data.table["person"], (data.table["game_trial"] - 1) // self.observed.block
+        sums = np.zeros((*self.observed.sums.shape[:2], weights.shape[1]))
+        np.add.at(sums, cells, weights if data.forced is None else weights * ~data.forced[:, None])
+        return _ratio(sums, sums.sum(axis=2, keepdims=True))
+
+    def _one_step_ahead(self, fit: Estimates) -> Prediction:
+        study, chances = self.fitted.study, choice_probabilities(fit)
+        tasks = study.played.measured_by
+        expected = measures.of_dataset(study.data, tasks=tasks, probabilities=chances)
+        return Prediction(self._shares(chances), expected.by_block[:, None])
+
+    def _free_play(self, fit: Estimates) -> Prediction:
+        study, observed = self.fitted.study, self.observed
+        people, blocks, _ = observed.sums.shape
+        draws = fit.posterior.people_values(REPEATS) if fit.posterior else [fit.values] * REPEATS
+        values = np.stack(list(draws), axis=1)
+        parts, owners = [], []
+        for number, who, lengths in self._batches(fit):
+            setting = fit.problem, study.context_of(who[0]), study.played.tasks[who[0]]
+            games = np.concatenate(values[who]), lengths.repeat(REPEATS)
+            parts.append((*setting, *games, observed.block, [self.fitted.seed, number]))
+            owners.append((who.repeat(REPEATS), np.tile(np.arange(REPEATS), len(who))))
+
+        sums, counts = np.zeros((2, people, REPEATS, blocks, len(observed.names)))
+        chosen = np.zeros((people, blocks, study.context.n_actions))
+        # Free play is about a hundredth of a fit, so it is not worth starting workers for.
+        pool = self.fitted.pool if len(self.fitted.fits) > 1 else Workers()
+        played = pool.map(play_games, parts, "Predictive checks")
+        for owner, game in zip(owners, played, strict=True):
+            if game is None:
+                continue
+            tally, actions = game
+            reached = actions.shape[1]
+            np.add.at(chosen[:, :reached], owner[0], actions)
+            for place, name in enumerate(tally.names):
+                column = observed.names.index(name)
+                np.add.at(sums[:, :, :reached, column], owner, tally.sums[..., place])
+                np.add.at(counts[:, :, :reached, column], owner, tally.counts[..., place])
+        return Prediction(_ratio(chosen, chosen.sum(axis=2, keepdims=True)), _ratio(sums, counts))
+
+    def _batches(self, fit: Estimates) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+        """Games of one task, a few at a time: the first one's number, their players and lengths."""
+        data, tasks = self.fitted.study.data, self.fitted.study.played.tasks
+        games = data.table.groupby(list(data.table.filter(["person", "game"])), observed=True)
+        who, lengths = games["person"].first().to_numpy(), games["game_trial"].max().to_numpy()
+        can_play = ~fit.failed & [task is not None for task in tasks]
+        kind = np.where(can_play, pd.factorize(np.array(list(map(id, tasks))))[0], -1)[who]
+        for own in (np.flatnonzero(kind == number) for number in np.unique(kind[kind >= 0])):
+            size = np.clip(_TRIALS_AT_ONCE // lengths[own].max(), 1, _GAMES_AT_ONCE)
+            for some in np.split(own, range(size, len(own), size)):
+                yield int(some[0]), who[some], lengths[some]
 
 
-def _lasting(task: str, settings: dict[str, Any], trials: int) -> Task:
-    return make_task(task, **settings | {length_keyword(make_task(task, **settings)): trials})
+def _ratio(sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    return np.asarray(sums / np.where(counts > 0, counts, np.nan))
 
 
-def _variants(
-    trials: Trials, settings: dict[str, Any]
-) -> tuple[list[tuple[str, dict[str, Any]]], np.ndarray, list[str]]:
-    """The tasks that people played, each person's place in that list, and any doubts."""
-    keywords = [
-        name for name in _VARIANT_COLUMNS if name in trials.carried and name not in settings
-    ]
-    grouped = trials.people.groupby(["task", *keywords], dropna=False)
-    variants, remarks = [], []
-    for (task, *values), people in grouped:
-        own = dict(zip(keywords, values, strict=True))
-        try:
-            make_task(str(task), **own | settings)
-        except InputError:
-            named = ", ".join(f"{name} {value}" for name, value in own.items())
-            remarks.append(
-                f"The task has no {named}, so the models of those {len(people):,} people played "
-                "its default instead."
-            )
-            own = {}
-        variants.append((str(task), own | settings))
-    return variants, grouped.ngroup().to_numpy(), remarks
+def _summary(observed: np.ndarray, predicted: np.ndarray) -> pd.DataFrame:
+    """Means over people, with a row for each block and measure."""
+    cells = int(np.prod(observed.shape[1:]))
+    people = pd.DataFrame(observed.reshape(-1, cells))
+    means = _ratio(np.nansum(predicted, axis=0), (~np.isnan(predicted)).sum(axis=0))
+    repeats = pd.DataFrame(means.reshape(-1, cells))
+    table = pd.DataFrame({"people": people.count()})
+    for name, mean, reach in (
+        ("observed", people.mean(), Z_95 * people.sem()),
+        ("predicted", repeats.mean(), _BAND * repeats.std()),
+    ):
+        table[name], table[f"{name}_low"], table[f"{name}_high"] = mean, mean - reach, mean + reach
+    return table

@@ -1,200 +1,204 @@
-"""The report of `ils fit`."""
+"""The evidence in the report of `ils fit`."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
-from ils_experiments.data.reading import Trials
-from ils_experiments.inference.estimates import Z_95, Estimates
-from ils_experiments.inference.free_play import REPEATS
-from ils_experiments.output.figures import COLOURS
-from ils_experiments.output.report import Report
-from ils_experiments.workflows.fit.predictive import block_size
-from ils_gym import Task
+from ils_experiments.inference.network import NETWORK
+from ils_experiments.output.result import Tables
+from ils_experiments.workflows.fit.fitted import Fitted
+from ils_experiments.workflows.fit.groups import estimates_by_person
+from ils_experiments.workflows.fit.methods import methods
+from ils_experiments.workflows.fit.predictive import REPEATS, Checks
+from ils_experiments.workflows.fit.shortfall import good_outcome
 
-_MOST_GROUPS, _MOST_ROWS, _MOST_CURVES = 12, 120, 6
+if TYPE_CHECKING:
+    from ils_experiments.output.report import Report
 
-
-def fit_report(
-    trials: Trials,
-    task: Task,
-    fits: Sequence[Estimates],
-    results: Mapping[str, Any],
-    grouping: tuple[str | None, "pd.Series[Any]"],
-    remarks: list[str],
-) -> Report:
-    report = Report("Models fitted to each participant")
-    report.text(" ".join(trials.notes))
-    _comparison(report, results["comparison.csv"].round(3), results["fits.csv"])
-    by_name = {fit.problem.model.name: fit for fit in fits}
-    ranked = [by_name[name] for name in results["comparison.csv"]["model"]]
-    _predictive(report, trials, task, ranked, results["predictive.csv"], remarks)
-    if fits[0].groups:
-        _group_fits(report, ranked, results["groups.csv"], results["differences.csv"])
-    report.heading("Parameters")
-    for fit in ranked:
-        _parameters(report, fit, *grouping)
-    return report
+_MOST_ROWS = 60
+_MOST_IN_DETAIL = 3  # models
+_TITLES = {
+    **{"aic": "AIC", "bic": "BIC", "ibic": "iBIC", "r_hat": "R-hat", "ess": "ESS"},
+    **{"ci_low": "95% from", "ci_high": "95% to", "new_people_nll": "score"},
+    **{"new_people_se": "SE", "new_people_difference": "behind by"},
+    **{"new_people_difference_se": "SE of that", "holdout_median_gain": "median held-out gain"},
+}
 
 
-def _comparison(report: Report, comparison: pd.DataFrame, fits: pd.DataFrame) -> None:
-    report.heading("Model comparison")
-    criterion = "iBIC" if "ibic" in comparison else "BIC"
-    names = {"aic": "AIC", "bic": "BIC", "ibic": "iBIC"}
-    shown = ["model", "parameters", "nll", *names, "best_for", "frequency", "protected_exceedance"]
-    caption = (
-        f"Sums over {comparison['people'][0]:,} people, ordered by {criterion}; lower is better."
+def evidence(checks: Checks, report: "Report", tables: Tables) -> None:
+    fitted, ranked = checks.fitted, list(tables["comparison"]["model"])
+    free = [name for name in ranked if name in fitted.fits and fitted.fits[name].problem.size]
+    _comparison(report, fitted, tables["comparison"])
+    if "shortfall" in tables:
+        _shortfall(report, fitted, tables["shortfall"], ranked)
+    _predictive(report, checks, tables["behaviour"], ranked)
+    if free:
+        _groups(report, fitted, tables, free[:_MOST_IN_DETAIL])
+        _parameters(report, fitted, tables["fits"], free)
+    report.heading("The data")
+    report.text(" ".join([*fitted.study.data.notes, fitted.study.played.scale_sentence]))
+    report.methods(*methods(checks))
+
+
+def _table(report: "Report", table: pd.DataFrame, caption: str, keys: int = 1) -> None:
+    if len(table) > _MOST_ROWS:
+        caption += f" These are the first {_MOST_ROWS} rows, and the CSV file has all."
+    report.table(table.head(_MOST_ROWS).rename(columns=_TITLES), caption, keys)
+
+
+def _comparison(report: "Report", fitted: Fitted, table: pd.DataFrame) -> None:
+    report.heading("Which model is best")
+    criteria = (
+        "nll is minus the log likelihood of the choices, summed over people. AIC and BIC add a "
+        "penalty for each parameter, and BIC's is the larger. Lower is better for all three."
     )
-    if "omnibus_risk" in comparison:
-        caption += (
-            " Protected exceedance is the chance that a model is the commonest in the population. "
-            f"It allows for the risk, here {comparison['omnibus_risk'][0]:.3f}, that all are "
-            "equally common."
-        )
-    report.table(comparison.filter(shown).rename(columns=names), caption)
-
-    if "holdout_ll" in comparison:
-        names = {"holdout_ll": "log likelihood", "holdout_gain": "mean gain"}
-        names |= {"holdout_median_gain": "median gain", "beats_chance": "share beating chance"}
-        held_out = comparison.sort_values("holdout_ll", ascending=False).filter(["model", *names])
-        report.table(
-            held_out.rename(columns=names),
-            "Each person's last 20% of trials, scored after a fit to the first 80%. Gain is log "
-            "likelihood above chance, per person. A few overconfident fits can sink the mean.",
-        )
-    flags = fits.assign(not_converged=~fits["converged"] & ~fits["failed"])
-    counts = flags.groupby("model", sort=False)[["at_bound", "not_converged", "failed"]].sum()
-    report.table(
-        counts.reset_index(),
-        "People whose fit is flagged. An estimate at a bound is a limit, not a measurement. "
-        "Anyone with a failed fit is left out of the comparison for every model.",
-    )
-
-
-def _predictive(
-    report: Report,
-    trials: Trials,
-    task: Task,
-    fits: Sequence[Estimates],
-    shares: pd.DataFrame,
-    remarks: list[str],
-) -> None:
-    report.heading("Predictive check")
-    report.text(
-        f"Each fitted person played the task {REPEATS} times with no sight of the real choices. A "
-        "model can predict the next choice well and still fail to behave as the participants do. "
-        + " ".join(remarks)
-    )
-    measures = ["observed", "predicted"]
-    shares = shares.rename_axis("person").reset_index()
-    if task.ordered_actions:
-        weighted = shares[measures].mul((shares["action"] + 0.5) / len(task.action_labels), axis=0)
-        keys = [shares[name] for name in ("model", "person", "block")]
-        curves = weighted.groupby(keys).sum(min_count=1).reset_index()
-        curves["panel"] = trials.people["task"].to_numpy()[curves["person"]]
-        what = "mean share chosen"
-    else:
-        curves = shares.assign(panel=np.array(task.action_labels)[shares["action"]])
-        what = "share of choices"
-
-    names = [fit.problem.model.name for fit in fits]
-    size = block_size(fits[0].sample.lengths)
-    caption = (
-        f"By block of {size} trials. The band is the participants' 95% interval. Later blocks "
-        "hold only those who played that long."
-    ) + (f" The best {_MOST_CURVES} models are shown." if len(names) > _MOST_CURVES else "")
-    panels = curves.groupby("panel")
-    with report.panels("figure", caption, panels.ngroups, columns=4, sharey=True) as grid:
-        for axes, (title, panel) in zip(grid, panels, strict=True):
-            seen = panel.drop_duplicates(["person", "block"]).groupby("block")["observed"]
-            mean, reach = seen.mean(), Z_95 * seen.sem().fillna(0)
-            axes.fill_between(
-                mean.index, *np.clip([mean - reach, mean + reach], 0, 1), color="0.85"
-            )
-            axes.plot(mean, "o-", color="black", markersize=3, label="participants")
-            predicted = panel.groupby(["model", "block"])["predicted"].mean()
-            for name, colour in zip(names[:_MOST_CURVES], COLOURS, strict=False):
-                axes.plot(predicted.get(name, []), color=colour, label=name)
-            axes.set(title=title, xlabel="block")
-            axes.xaxis.get_major_locator().set_params(integer=True)
-        grid[0].set_ylabel(what)
-    errors = (curves["observed"] - curves["predicted"]).pow(2).groupby(curves["model"]).mean()
-    report.table(
-        errors.pow(0.5).reindex(names).rename("error").reset_index(),
-        f"Root mean square error in the {what}, over people and blocks.",
-    )
-
-
-def _group_fits(
-    report: Report,
-    fits: Sequence[Estimates],
-    groups: pd.DataFrame | None,
-    differences: pd.DataFrame | None,
-) -> None:
-    if groups is None:
-        return
-    report.heading("Groups")
-    paths = {f.problem.model.name: f.groups for f in fits if f.groups and f.problem.size}
-    report.text(
-        " ".join(
-            f"{name} {'converged in' if fit.converged else 'HAD NOT CONVERGED after'} "
-            f"{len(fit.changes)} rounds."
-            for name, fit in paths.items()
-        )
-    )
-    with report.panels("figure", "The largest change, by round.") as (axes,):
-        for name, fit in paths.items():
-            axes.semilogy(range(1, len(fit.changes) + 1), fit.changes, "o-", label=name)
-        axes.xaxis.get_major_locator().set_params(integer=True)
-        axes.yaxis.set_major_formatter("{x:g}")
-        axes.yaxis.set_minor_formatter("")
-        axes.set(xlabel="round", ylabel="change, in standard errors")
-    _long_table(
-        report,
-        groups.drop(columns=["logit_mean", "logit_spread"]),
-        "Each group's mean with its 95% interval, and the spread between its people.",
-        "groups.csv",
-    )
-    if differences is not None:
+    if "new_people_nll" in table:
         caption = (
-            "Differences between group means, with 95% intervals that are not corrected for the "
-            "number of comparisons. Use these, not a test on people's estimates, which each "
-            "group's prior has pulled together."
+            "The score is minus the log probability of each choice of a person who was left out of "
+            "the fit, in nats; lower is better. SE is its standard error over people. A model is "
+            "clearly behind the best cognitive model when the difference is over 1.96 times its "
+            "own standard error."
         )
-        _long_table(report, differences, caption, "differences.csv")
+        if "gap_closed" in table:
+            caption += " Gap closed is 0 at chance and 1 at the network's score."
+        shown = table.filter(regex="^(model|parameters|new_people.*|clearly.*|gap.*|converged)$")
+        _table(report, shown.round(4), caption)
+    elif "mean_rank" in table:
+        caption = (
+            "Each person ranks the models by BIC, which is the misfit to their choices plus a "
+            "penalty for each parameter. The models are in order of mean rank, so no one person "
+            "can decide it. The counts are of people whom a model fits better and worse than the "
+            "first does. It is clearly behind where a sign test on those gives p < 0.05."
+        )
+        shown = table.filter(regex="^(model|parameters|mean_rank|.*_than_first|clearly_behind)$")
+        _table(report, shown, caption)
+    if fitted.fits:
+        _other_criteria(report, table[table["model"] != NETWORK], criteria)
 
 
-def _long_table(report: Report, table: pd.DataFrame, caption: str, file: str) -> None:
-    cut = f" The first {_MOST_ROWS} rows; {file} has all." if len(table) > _MOST_ROWS else ""
-    report.table(table.head(_MOST_ROWS), caption + cut)
+def _other_criteria(report: "Report", table: pd.DataFrame, caption: str) -> None:
+    if "ibic" in table:
+        caption += " iBIC averages each person's likelihood over their group instead."
+    if "omnibus_risk" in table:
+        caption += (
+            " Best for counts the people whom a model explains best. Protected exceedance is the "
+            "chance that it is the commonest model in the population, allowing for the chance, "
+            f"here {table['omnibus_risk'].iloc[0]:.3f}, that all are equally common."
+        )
+    if "holdout_ll" in table:
+        caption += (
+            " Held-out gain is the log likelihood, above chance, of a person's last 20% of trials "
+            "after a fit to the first 80%."
+        )
+    if len(table) > 1:
+        caption = f"Other criteria that papers report, with the models in the same order. {caption}"
+    shown = ["nll", "aic", "bic", "ibic", "best_for", "protected_exceedance", "holdout_median_gain"]
+    _table(report, table.filter(["model", *shown]).round(3), caption)
 
 
-def _parameters(
-    report: Report, fit: Estimates, column: str | None, labels: "pd.Series[Any]"
-) -> None:
-    problem = fit.problem
-    if not problem.size:
+def _shortfall(report: "Report", fitted: Fitted, table: pd.DataFrame, ranked: list[str]) -> None:
+    report.heading("Where the models fall short of the network")
+    wide = table.pivot(index="model", columns="kind", values="part_of_gap")
+    good = good_outcome(fitted.study.data)
+    caption = (
+        "The nats a choice that a model loses to the network, split by the kind of trial. A "
+        f"negative number is a gain. A good outcome is a net above {good:g}. "
+        "Here each person is predicted from the other people's parameters, so a row may add up to "
+        "somewhat more than the difference between the scores above."
+    )
+    _table(report, wide.loc[[m for m in ranked if m in wide.index]].round(4).reset_index(), caption)
+
+
+def _predictive(report: "Report", checks: Checks, table: pd.DataFrame, ranked: list[str]) -> None:
+    from ils_experiments.workflows.fit import figures
+
+    report.heading("Do the models behave as people do")
+    if checks.why_not_free:
+        report.text(
+            f"The models cannot play freely, since {checks.why_not_free}. So this check is one "
+            "step ahead: each choice is predicted from the person's real choices and outcomes "
+            "until then. That is an easier test. A model matches a block's mean when it lies in "
+            "people's 95% interval."
+        )
+    else:
+        report.text(
+            f"Each fitted person played their own game {REPEATS} times, with no sight of the real "
+            "choices. A model can predict the next choice well and still fail to behave as people "
+            "do. It matches a block's mean when people's lies in its 95% band."
+        )
+    if sentences := checks.fitted.study.played.task_sentences:
+        report.text(" ".join(sentences))
+    if table.empty:
         return
-    values = pd.DataFrame(fit.values, columns=list(problem.bounds))[~fit.failed]
-    groups = values.groupby(labels, observed=True)
-    by_group = 1 < groups.ngroups <= _MOST_GROUPS
-    caption = problem.model.name + (f", by {column}." if by_group else ".")
-    caption += "".join(f" {name} is fixed at {value:g}." for name, value in problem.fixed.items())
-    height = 1.2 + 0.22 * groups.ngroups if by_group else 1.8
-    columns = 4 if problem.size != 5 else 5
-    with report.panels("figure", caption, problem.size, columns, height, sharey=by_group) as grid:
-        for axes, (name, (low, high)) in zip(grid, problem.bounds.items(), strict=True):
-            if by_group:
-                data = [group[name] for _, group in groups]
-                axes.boxplot(data, orientation="horizontal", widths=0.6, flierprops={"ms": 2})
-                axes.set_yticks(range(1, len(data) + 1), [str(label)[:24] for label, _ in groups])
-            else:
-                axes.stairs(*np.histogram(values[name], 20, (low, high)), fill=True)
-            axes.set(xlabel=name, xlim=(low - (high - low) / 30, high + (high - low) / 30))
-        if not by_group:
-            grid[0].set_ylabel("people")
-    summary = values.quantile([0.25, 0.5, 0.75]).T.set_axis(["25%", "median", "75%"], axis=1)
-    meanings = [problem.model.parameters[name].meaning for name in problem.bounds]
-    report.table(summary.assign(meaning=meanings).reset_index(names="parameter"))
+    report.text(" ".join(f"{m.title}: {m.meaning}" for m in checks.observed.measures.values()))
+    figures.behaviour(report, checks, table, ranked)
+    squares = (table["observed"] - table["predicted"]) ** 2 * table["people"]
+    cells = table.assign(squares=squares).dropna(subset="squares").groupby(["model", "measure"])
+    errors = (cells["squares"].sum() / cells["people"].sum()).pow(0.5).unstack()
+    errors = errors.reindex(ranked).filter(checks.observed.names).reset_index()
+    _table(report, errors, "The root mean square distance from people's block means.")
+
+
+def _groups(report: "Report", fitted: Fitted, tables: Tables, models: list[str]) -> None:
+    from ils_experiments.workflows.fit import figures
+
+    def rows(name: str, model: str) -> pd.DataFrame:
+        return tables[name][tables[name]["model"] == model].drop(columns="model")
+
+    if "contrasts" in tables:
+        report.heading("Do the groups differ")
+        caption = (
+            f"Differences between the groups' mean estimates for {models[0]}, with Welch's "
+            "intervals. Each person counts once, and no correction is made for the number of rows."
+        )
+        _table(report, rows("contrasts", models[0]), caption, keys=3)
+    if "groups" not in tables:
+        return
+    report.heading("Groups and effects")
+    report.text(
+        "R-hat compares the sampler's chains, and is 1 when they agree. ESS is the number of "
+        "independent draws that the samples are worth. A row has converged when R-hat is at most "
+        "1.05 and ESS is at least 400. Intervals hold 95% of the posterior, and are not corrected "
+        "for their number. Test effects here, and not on people's estimates, which their group has "
+        "pulled together. The CSV files have every model."
+    )
+    for model in models:
+        posterior = fitted.fits[model].posterior
+        assert posterior
+        caption = f"{model}: each group's mean, and the spread between its people."
+        means = rows("groups", model)
+        _table(report, means.drop(columns=["logit_mean", "logit_spread"]), caption, keys=3)
+        if "differences" in tables:
+            figures.differences(report, fitted.study, posterior, rows("differences", model))
+            _table(report, rows("differences", model), f"{model}: differences of means.", keys=3)
+        if "effects" in tables:
+            effects = rows("effects", model).drop(columns="term")
+            effects = effects.set_index(["meaning", "group"]).reset_index(
+                names=["effect of", "group"]
+            )
+            caption = f"{model}: effects on the logit of the parameter's place in its range."
+            _table(report, effects, caption, keys=3)
+        if "reliability" in tables:
+            caption = (
+                f"{model}: test-retest reliability, the share of the variance in one session's "
+                "values that is due to lasting differences between people."
+            )
+            _table(report, rows("reliability", model), caption, keys=2)
+        figures.traces(report, fitted.study, posterior, means)
+
+
+def _parameters(report: "Report", fitted: Fitted, fits: pd.DataFrame, models: list[str]) -> None:
+    from ils_experiments.workflows.fit import figures
+
+    report.heading("Each person's parameters")
+    flags = fits.assign(not_converged=~fits["converged"] & ~fits["failed"])
+    counts = flags.groupby("model")[["at_bound", "not_converged", "failed"]].sum().loc[models]
+    caption = "People whose fit is flagged. An estimate at a bound is a limit, not a measurement."
+    _table(report, counts.reset_index(), caption)
+    for model in models:
+        figures.estimates(report, fitted, model)
+        quartiles = estimates_by_person(fitted, model).quantile([0.25, 0.5, 0.75]).T
+        declared = fitted.fits[model].problem.model.parameters
+        table = quartiles.set_axis(["25%", "median", "75%"], axis=1)
+        table["meaning"] = [declared[name].meaning for name in table.index]
+        _table(report, table.reset_index(names="parameter"), "")

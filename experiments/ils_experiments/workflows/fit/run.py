@@ -1,36 +1,43 @@
-"""The whole analysis, from trial files to a folder of results."""
+"""`ils fit`: from trial files to each person's parameters, and what they show."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
 from ils_agents.catalogue import ModelLike
-from ils_agents.models.leaky_risk import LeakyRisk
-from ils_experiments.data.reading import Trials, read_trials
+from ils_agents.networks.network import FILES as NETWORK_FILES
+from ils_experiments.data.dataset import GroupColumns
+from ils_experiments.data.reading import read_dataset
 from ils_experiments.inference import design
-from ils_experiments.inference.estimates import estimate, nll_at
+from ils_experiments.inference.budget import USUAL, Budget
+from ils_experiments.inference.network import NETWORK
 from ils_experiments.inference.problem import Problem
-from ils_experiments.inference.sample import Sample
-from ils_experiments.inference.soundness import uses_only_net
+from ils_experiments.inference.soundness import require_sound, uses_only_net
 from ils_experiments.jobs import parallel
-from ils_experiments.output.destinations import PathLike, check_folder
-from ils_experiments.output.files import run_record, write_folder
-from ils_experiments.workflows.fit import tables
-from ils_experiments.workflows.fit.predictive import predictive_table
+from ils_experiments.output.destinations import PathLike, claim_folder
+from ils_experiments.output.files import run_record
+from ils_experiments.output.result import Contents
+from ils_experiments.workflows.fit import draws, groups, tables
+from ils_experiments.workflows.fit.comparison import comparison_table
+from ils_experiments.workflows.fit.findings import findings
+from ils_experiments.workflows.fit.fitted import Fitted
+from ils_experiments.workflows.fit.predictive import Checks
 from ils_experiments.workflows.fit.regressors import regressor_table
-from ils_gym import InputError, Task, make_task
-from ils_gym.checks import as_list, check_seed, unknown
+from ils_experiments.workflows.fit.report import evidence
+from ils_experiments.workflows.fit.shortfall import shortfall_table
+from ils_experiments.workflows.fit.study import Study
+from ils_gym import InputError
+from ils_gym.checks import as_list, check_seed
 
 logger = logging.getLogger(__name__)
 
-_FILES = [
-    f"{name}.csv"
-    for name in ("fits", "comparison", "predictive", "groups", "differences", "regressors")
-]
-_TRAINING_SHARE = 0.8
+_TABLES = (
+    *("fits", "comparison", "predictive", "behaviour", "regressors", "shortfall"),
+    *("groups", "differences", "effects", "reliability", "contrasts"),
+)
+_OTHER_FILES = (draws.FILE.format("*"), *NETWORK_FILES)
 
 
 def fit(
@@ -38,123 +45,126 @@ def fit(
     task: str | None = None,
     models: ModelLike | Sequence[ModelLike] = "all",
     *,
-    method: str = "ml",
+    method: str | None = None,
     fixed: Mapping[str, float] | None = None,
     bounds: Mapping[str, Sequence[float]] | None = None,
-    group: str | None = None,
+    group: GroupColumns = None,
+    covariates: str | Sequence[str] = (),
+    sweeps: int = USUAL.sweeps,
     holdout: bool | None = None,
     regressors: bool = False,
     task_settings: Mapping[str, Any] | None = None,
     columns: Mapping[str, str] | None = None,
     actions: Sequence[str] | None = None,
+    cues: str | Sequence[str] = (),
     include_unfinished: bool = False,
     seed: int = 0,
     jobs: int = 1,
     scheduler: str | None = None,
     out: PathLike | None = None,
     overwrite: bool = False,
-) -> pd.DataFrame:
+) -> draws.FitResult:
     """A row per person and model. `files` is a path, a DataFrame, or a list of them.
 
-    `group` names a per-person column, or is "none"; by default it is `group` or `condition`.
-    `holdout` also fits each person's first 80% of trials and scores the rest; by default, where
-    there are models to compare. With `out`, the comparison, checks and report are written too.
+    `method` is "ml" or "hierarchical". By default it is "ml", unless there are `covariates` or the
+    models are set beside "network". `group` names per-person columns, or is "none". `holdout` also
+    fits each person's first 80% of trials and scores the rest; by default, with several models.
     """
     settings = dict(locals())
-    check_folder(out, _FILES, overwrite)
     check_seed(seed)
-    if regressors and out is None:
-        raise InputError("Regressors are written to regressors.csv. Give a folder as `out`.")
-    trials = read_trials(
-        files,
-        task,
-        task_settings=task_settings,
-        columns=columns,
-        actions=actions,
-        include_unfinished=include_unfinished,
-    )
-    # One file holds several tasks only as landslide conditions, which look alike to a model.
-    rules = make_task(trials.people["task"].iloc[0], **trials.settings)
-    problems = design.problems_for(rules, models, fixed, bounds)
-    if "net" in trials.table:
-        problems = _net_only(problems, drop_others=as_list(models) == ["all"])
-    _note_other_length(trials, rules, problems)
-    group_column, labels = _groups(trials, group)
-    design.check_method(method, labels.value_counts().to_dict())
-    sample = _sample(trials, labels.cat.codes.to_numpy(int))
+    budget, covariates, listed = Budget(sweeps), as_list(covariates), as_list(models)
+    cognitive = [model for model in listed if str(model).lower() != NETWORK]
+    with_network = len(cognitive) < len(listed)
+    if method is None:
+        method = "hierarchical" if covariates or (with_network and cognitive) else "ml"
+    if covariates and method == "ml":
+        raise InputError("Covariates are part of the hierarchical model. Leave out --method ml.")
 
-    samples = [sample]
-    if len(problems) > 1 if holdout is None else holdout:
-        samples.append(sample.first(np.maximum(1, (_TRAINING_SHARE * sample.lengths).astype(int))))
-    with parallel.workers(jobs, scheduler, out) as workers:
-        found = estimate([(p, s) for s in samples for p in problems], method, seed, workers)
-        fits, early = found[: len(problems)], found[len(problems) :]
-        held_out = [
-            (e.nll - nll_at(e.problem, sample, e.values), sample.lengths - e.sample.lengths)
-            for e in early
-        ]
-        people = trials.people.drop(columns="task")
-        table = tables.fits_table(people, fits, held_out)
-        if out is None:
-            return table
-
-        from ils_experiments.workflows.fit.report import fit_report
-
-        predictive, remarks = predictive_table(trials, fits, seed, workers)
-        results = {
-            "fits.csv": table,
-            "comparison.csv": tables.comparison_table(fits, held_out),
-            "predictive.csv": predictive,
-            "groups.csv": tables.groups_table(fits, labels.cat.categories),
-            "differences.csv": tables.differences_table(fits, labels.cat.categories, seed),
-            "regressors.csv": regressor_table(trials, rules, fits) if regressors else None,
-        }
-        logger.info("%s", tables.as_text(results["comparison.csv"]))
-        report = fit_report(trials, rules, fits, results, (group_column, labels), remarks)
-        write_folder(out, results, report, run_record("fit", settings))
-    return table
+    with claim_folder(out, [*(f"{name}.csv" for name in _TABLES), *_OTHER_FILES], overwrite):
+        data = read_dataset(
+            files,
+            task,
+            task_settings=task_settings,
+            columns=columns,
+            actions=actions,
+            cues=as_list(cues),
+            include_unfinished=include_unfinished,
+        )
+        study = Study.of(data, group, covariates)
+        design.check_method(method, study.group_sizes.to_dict())
+        if study.doubt and (method != "ml" or with_network):
+            raise InputError(study.doubt)
+        problems = _problems(study, cognitive, fixed, bounds) if cognitive or not listed else []
+        with parallel.workers(jobs, scheduler, out) as pool:
+            fitted = Fitted.of(
+                study,
+                problems,
+                method,
+                holdout=len(problems) > 1 if holdout is None else holdout,
+                with_network=with_network,
+                budget=budget,
+                seed=seed,
+                pool=pool,
+            )
+            result = _result(fitted, regressors, run_record("fit", settings | {"method": method}))
+            if out is not None:
+                result.save(out, overwrite=True)
+    return result
 
 
-def _net_only(problems: list[Problem], drop_others: bool) -> list[Problem]:
-    unsuited = [problem.model.name for problem in problems if not uses_only_net(problem)]
+def _problems(
+    study: Study,
+    models: list[ModelLike],
+    fixed: Mapping[str, float] | None,
+    bounds: Mapping[str, Sequence[float]] | None,
+) -> list[Problem]:
+    problems = design.pose(models, study.context, fixed, bounds, tables.COLUMNS)
+    for problem in problems:
+        require_sound(problem, None, study.cues)
+    if not study.data.net_only:
+        return problems
+    unsuited = [
+        problem.model.name for problem in problems if not uses_only_net(problem, study.cues)
+    ]
     cause = f"The data has only net outcomes, and {', '.join(unsuited)} must have wins and losses"
-    if unsuited and not drop_others:
-        raise InputError(f"{cause}. Add win and loss columns, or choose a model such as pvl.")
+    if unsuited and "all" not in models:
+        raise InputError(f"{cause}. Add win and loss columns, or choose other models.")
     if unsuited:
         logger.info("%s. Left out.", cause)
     return [problem for problem in problems if problem.model.name not in unsuited]
 
 
-def _note_other_length(trials: Trials, task: Task, problems: list[Problem]) -> None:
-    longest = (trials.people["n_trials"] + trials.people["n_missed"]).max()
-    if longest != task.horizon and any(issubclass(p.model, LeakyRisk) for p in problems):
-        trials.notes.append(
-            f"leaky-risk weighs earnings against the most that {task.horizon:,} trials can pay, "
-            f"but the longest game here has {longest:,}. If that was the task's length, fit "
-            f"again with --task-set trials={longest}."
-        )
-        logger.warning("%s", trials.notes[-1])
+def _result(fitted: Fitted, regressors: bool, record: dict[str, Any]) -> draws.FitResult:
+    study, checks, fits = fitted.study, Checks(fitted), tables.fits_table(fitted)
+    made: dict[str, Any] = dict.fromkeys(_TABLES)
+    made["fits"], made["comparison"] = fits, partial(comparison_table, fitted, fits)
+    made["predictive"], made["behaviour"] = checks.shares_table, checks.behaviour_table
+    if regressors and fitted.fits:
+        made["regressors"] = partial(regressor_table, fitted)
+    if fitted.network and fitted.fits:
+        made["shortfall"] = partial(shortfall_table, fitted)
+    several_groups = len(study.group_names) > 1
+    if fitted.has_posteriors:
+        made["groups"] = partial(groups.posterior_table, fitted, groups.groups)
+        if several_groups:
+            made["differences"] = partial(groups.posterior_table, fitted, groups.differences)
+        if study.terms or study.sessions:
+            made["effects"] = partial(groups.posterior_table, fitted, groups.effects)
+        if study.sessions:
+            made["reliability"] = partial(groups.posterior_table, fitted, groups.reliability)
+    elif several_groups and not study.doubt and any(f.problem.size for f in fitted.fits.values()):
+        made["contrasts"] = partial(groups.contrasts_table, fitted)
+
+    posteriors = draws.draws_of(fitted)
+    files: dict[str, Callable[[Path], object] | None] = dict.fromkeys(_OTHER_FILES)
+    files |= draws.draw_files(posteriors)
+    if fitted.network:
+        files |= dict.fromkeys(NETWORK_FILES, partial(_save_network, fitted))
+    told = partial(findings, checks), partial(evidence, checks)
+    contents = Contents("Models fitted to people's choices", record, made, *told, files)
+    return draws.FitResult.with_draws(contents, posteriors)
 
 
-def _groups(trials: Trials, wanted: str | None) -> tuple[str | None, "pd.Series[Any]"]:
-    """The column that holds people's groups, if any, and each person's label."""
-    columns = {name.lower(): name for name in trials.carried}
-    if wanted is None:
-        column = columns.get("group") or columns.get("condition")
-    elif wanted.lower() in (*columns, "none"):
-        column = columns.get(wanted.lower())
-    else:
-        raise unknown("per-person column", wanted, [*trials.carried, "none"])
-    labels = trials.people[column] if column else pd.Series("all", trials.people.index)
-    return column, labels.fillna("").astype(str).replace("", "(blank)").astype("category")
-
-
-def _sample(trials: Trials, group: np.ndarray) -> Sample:
-    table = trials.table
-    if "net" in table:
-        win, loss = table["net"].clip(lower=0), (-table["net"]).clip(lower=0)
-    else:
-        win, loss = table["win"], table["loss"]
-    lengths = trials.people["n_trials"].to_numpy(int)
-    action = table["action"].to_numpy(int)
-    return Sample.from_rows(action, win.to_numpy(float), loss.to_numpy(float), lengths, group)
+def _save_network(fitted: Fitted, path: Path) -> None:
+    assert fitted.network
+    path.write_bytes(fitted.network.model.network.files()[path.name])

@@ -1,28 +1,35 @@
 """Simulate people from known values, fit every model to them, and see what comes back."""
 
+import itertools
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ils_agents import cohort
+from ils_agents import cohort, populations
 from ils_agents.catalogue import ModelLike
 from ils_experiments.data.reading.sheets import load_sheet
+from ils_experiments.evaluation.episodes import check_size
 from ils_experiments.inference import design
-from ils_experiments.inference.estimates import Estimates, best_fits, estimate
+from ils_experiments.inference.budget import USUAL, Budget
+from ils_experiments.inference.estimates import estimate
+from ils_experiments.inference.free_play import as_choices
 from ils_experiments.inference.problem import Problem
 from ils_experiments.inference.sample import Sample
+from ils_experiments.inference.soundness import require_sound
 from ils_experiments.jobs import parallel
-from ils_experiments.output.destinations import PathLike, check_folder
-from ils_experiments.output.files import run_record, write_folder
-from ils_experiments.workflows.simulate.run import check_size
+from ils_experiments.output.destinations import PathLike, claim_folder
+from ils_experiments.output.files import run_record
+from ils_experiments.output.result import Contents, Result
+from ils_experiments.workflows.recover import report, tables
 from ils_gym import InputError, Task, make_task, task_id
-from ils_gym.checks import check_seed, check_whole
+from ils_gym.checks import MAX_TRIALS, check_seed, check_whole
 
-MEASURABLE = 0.7  # below this correlation, over half of the fitted values' variance is noise
 _FILES = ("recovery.csv", "confusion.csv", "estimates.csv")
+_DRAWS_EACH = 50  # from a population, of which some may lie outside a user's bounds
 
 
 def recover(
@@ -32,7 +39,9 @@ def recover(
     *,
     trials: int | None = None,
     previous: PathLike | pd.DataFrame | None = None,
+    population: bool = False,
     method: str = "ml",
+    sweeps: int = USUAL.sweeps,
     fixed: Mapping[str, float] | None = None,
     bounds: Mapping[str, Sequence[float]] | None = None,
     task_settings: Mapping[str, Any] | None = None,
@@ -41,55 +50,82 @@ def recover(
     scheduler: str | None = None,
     out: PathLike | None = None,
     overwrite: bool = False,
-) -> pd.DataFrame:
+) -> Result:
     """A row per model and parameter, for `n` simulated people per model.
 
-    True values are uniform within the bounds, or are people drawn from a `previous` fit. With
-    `out`, the confusion matrix between the models and the report are written too.
+    True values are uniform within the bounds. Or they are those of people in a `previous` fit, or
+    are drawn from the model's `population`, as fitted to real people on this task.
     """
-    settings = dict(locals())
-    check_folder(out, _FILES, overwrite)
+    record = run_record("recover", locals())
     check_seed(seed)
     check_whole("n", n, 3, 100_000)
     design.check_method(method, {"all": n})
-    keywords = dict(task_settings or {})
+    if population and previous is not None:
+        raise InputError("True values come from one place. Give --from or --population.")
+    rules, budget = make_task(task, **task_settings or {}), Budget(sweeps)
     if trials is not None:
-        keywords[design.length_keyword(make_task(task, **keywords))] = trials
-    rules = make_task(task, **keywords)
-    problems = design.problems_for(rules, models, fixed, bounds)
-    check_size(len(problems) * n * rules.horizon)
+        check_whole("trials", trials, 1, MAX_TRIALS)
+        rules = rules.lasting(trials)
+    trials = trials or rules.horizon
+    problems = design.pose(models, design.binned_context(rules), fixed, bounds)
+    check_size(len(problems) * n * trials)
 
-    # Seeded by name, so that a model's people are the same whichever others are listed.
-    rngs = [np.random.default_rng([seed, *p.model.name.encode()]) for p in problems]
-    truths = [_true_values(p, n, previous, rng) for p, rng in zip(problems, rngs, strict=True)]
-    samples = [_simulate(rules, *own) for own in zip(problems, truths, rngs, strict=True)]
-
-    count = len(problems)
-    pairs = [(i, j) for i in range(count) for j in range(count) if i == j or out is not None]
-    with parallel.workers(jobs, scheduler, out) as workers:
-        found = estimate([(problems[j], samples[i]) for i, j in pairs], method, seed, workers)
-        fits = dict(zip(pairs, found, strict=True))
-        estimates = pd.concat([_estimates(fits[i, i], truths[i]) for i in range(count)])
-        recovery = _recovery(estimates)
+    with claim_folder(out, _FILES, overwrite), parallel.workers(jobs, scheduler, out) as pool:
+        truths, samples, origins = [], [], []
+        for problem in problems:
+            require_sound(problem, rules, {})
+            # Seeded by name, so that a model's people are the same whichever others are listed.
+            rng = np.random.default_rng([seed, *problem.model.name.encode()])
+            values, origin = _true_values(problem, n, previous, population, rng)
+            truths.append(values)
+            samples.append(_simulate(rules, trials, problem, values, rng))
+            origins += [origin] if problem.size else []
+        fit_all = partial(estimate, method=method, seed=seed, workers=pool, budget=budget)
+        own = fit_all(list(zip(problems, samples, strict=True)))
+        estimates = pd.concat(map(tables.estimates, own, truths), ignore_index=True)
+        made: dict[str, Any] = {"recovery": tables.recovery(estimates, own)}
+        made |= {"confusion": partial(tables.confusion, own, fit_all), "estimates": estimates}
+        plan = report.Plan(task_id(task), n, trials, method, origins, record["settings"])
+        told = partial(report.findings, plan), partial(report.evidence, plan)
+        result = Result.of(Contents("What this design can measure", record, made, *told))
         if out is not None:
-            from ils_experiments.workflows.recover.report import recovery_report
-
-            names = [problem.model.name for problem in problems]
-            shares = [best_fits([fits[i, j] for j in range(count)]).mean(1) for i in range(count)]
-            confusion = pd.DataFrame(shares, pd.Index(names, name="simulated"), names).reset_index()
-            results = dict(zip(_FILES, (recovery, confusion, estimates), strict=True))
-            plan = settings | {"task": task_id(task), "trials": rules.horizon}
-            report = recovery_report(plan, recovery, confusion, estimates)
-            write_folder(out, results, report, run_record("recover", settings))
-    return recovery
+            result.save(out, overwrite=True)
+    return result
 
 
 def _true_values(
-    problem: Problem, n: int, previous: PathLike | pd.DataFrame | None, rng: np.random.Generator
+    problem: Problem,
+    n: int,
+    previous: PathLike | pd.DataFrame | None,
+    population: bool,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, str]:
+    """The values, and where they came from in words."""
+    if problem.size and previous is not None:
+        return _from_fits(problem, n, previous, rng), "people, with parameters from a previous fit"
+    if problem.size and population:
+        return _from_population(problem, n, rng)
+    uniform = rng.uniform(*problem.box, (n, problem.size))
+    return uniform, "people, with parameters drawn evenly from within their bounds"
+
+
+def _from_population(problem: Problem, n: int, rng: np.random.Generator) -> tuple[np.ndarray, str]:
+    people = populations.population(problem.model, problem.context)
+    drawn, (low, high) = people.draw(rng, _DRAWS_EACH * n), problem.box
+    values = np.column_stack([drawn[name] for name in problem.bounds])
+    inside = values[((low <= values) & (values <= high)).all(axis=1)]
+    if len(inside) < n:
+        raise InputError(
+            f"Hardly any of the population of {problem.model.name} lies within these bounds. "
+            "Widen --bound, or leave out --population."
+        )
+    return inside[:n], people.label.removeprefix("simulated ")
+
+
+def _from_fits(
+    problem: Problem, n: int, previous: PathLike | pd.DataFrame, rng: np.random.Generator
 ) -> np.ndarray:
     low, high = problem.box
-    if previous is None or not problem.size:
-        return rng.uniform(low, high, (n, problem.size))
     if not isinstance(previous, pd.DataFrame) and Path(previous).is_dir():
         previous = Path(previous, "fits.csv")
     sheet, name = load_sheet(previous), problem.model.name
@@ -105,39 +141,11 @@ def _true_values(
     return np.asarray(fitted[np.resize(rng.permutation(len(fitted)), n)])
 
 
-def _simulate(task: Task, problem: Problem, values: np.ndarray, rng: np.random.Generator) -> Sample:
+def _simulate(
+    task: Task, trials: int, problem: Problem, values: np.ndarray, rng: np.random.Generator
+) -> Sample:
     steps = cohort.play(task, problem.build(values, (len(values),)), rng)
-    columns = zip(*((step["action"], step["win"], step["loss"]) for step in steps), strict=True)
-    action, win, loss = (np.array(column).T.ravel() for column in columns)
-    return Sample.from_rows(action, win, loss, np.full(len(values), task.horizon))
-
-
-def _estimates(fit: Estimates, truth: np.ndarray) -> pd.DataFrame:
-    people, names = len(truth), list(fit.problem.bounds)
-    columns = {
-        "model": fit.problem.model.name,
-        "participant": [f"sim-{number}" for number in range(1, people + 1) for _ in names],
-        "parameter": names * people,
-        "true": truth.ravel(),
-        "fitted": fit.values.ravel(),
-    }
-    if fit.groups:
-        columns["fitted_low"], columns["fitted_high"] = (end.ravel() for end in fit.intervals())
-    return pd.DataFrame(columns)
-
-
-def _recovery(estimates: pd.DataFrame) -> pd.DataFrame:
-    rows = []
-    for (model, parameter), people in estimates.groupby(["model", "parameter"], sort=False):
-        people = people.dropna()
-        true, fitted = people["true"], people["fitted"]
-        varies = true.nunique() > 1 and fitted.nunique() > 1
-        correlation = true.corr(fitted) if varies else 0.0  # a constant measures nothing
-        row = {"model": model, "parameter": parameter, "correlation": correlation}
-        row |= {"rank_correlation": true.rank().corr(fitted.rank()) if varies else 0.0}
-        row |= {"bias": (fitted - true).mean(), "rmse": (fitted - true).pow(2).mean() ** 0.5}
-        if "fitted_low" in people:
-            row["coverage"] = true.between(people["fitted_low"], people["fitted_high"]).mean()
-        rows.append(row | {"people": len(people), "measurable": correlation >= MEASURABLE})
-    empty = pd.DataFrame(columns=["model", "parameter", "correlation", "measurable"])
-    return pd.DataFrame(rows) if rows else empty
+    games = as_choices(task, itertools.islice(steps, trials))
+    action, win, loss = (column.T.ravel() for column in (games.action, games.win, games.loss))
+    cues = {name: shown.T.ravel() for name, shown in games.cues.items()}
+    return Sample.from_rows(action, win, loss, games.lengths, cues=cues)

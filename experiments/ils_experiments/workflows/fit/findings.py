@@ -1,0 +1,255 @@
+"""What a fit found, in a few plain sentences."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ils_agents.networks.model import NetworkModel
+from ils_experiments.inference.network import ENOUGH_PEOPLE, NETWORK
+from ils_experiments.output.result import Tables
+from ils_experiments.workflows.fit.fitted import Fitted
+from ils_experiments.workflows.fit.predictive import Checks
+
+_MOST_NAMED = 3  # effects of one kind
+
+
+def findings(checks: Checks, tables: Tables) -> list[str]:
+    fitted, ranking = checks.fitted, tables["comparison"].set_index("model")
+    models = ranking.drop(index=NETWORK, errors="ignore")
+    paragraphs = [_scope(fitted)]
+    if len(models):
+        paragraphs += [_conclusion(models), _against_chance(fitted, models)]
+    paragraphs += [_trained_before(fitted), _ceiling(fitted, ranking, tables)]
+    paragraphs += [_behaviour(checks, tables, (models if len(models) else ranking).index[0])]
+    for model in models.index[models["parameters"] > 0][:1]:
+        paragraphs += [_group_differences(fitted, tables, model)]
+        paragraphs += [_effects(tables, model), _reliability(tables, model)]
+    paragraphs += [_not_converged(models, tables), _failures(tables["fits"], ranking)]
+    return [text for text in map(" ".join, paragraphs) if text]
+
+
+def listed(names: Any) -> str:
+    *others, last = map(str, names)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def people(count: int, kind: str = "") -> str:
+    return f"{count:,} {kind}{'person' if count == 1 else 'people'}"
+
+
+def _scope(fitted: Fitted) -> Iterator[str]:
+    study, count = fitted.study, len(fitted.fits) + bool(fitted.network)
+    kind = "simulated " if study.data.simulated.all() else ""
+    how = "hierarchically" if fitted.method == "hierarchical" else "by maximum likelihood"
+    yield (
+        f"{count} {'model was' if count == 1 else 'models were'} fitted "
+        f"{f'{how} ' if fitted.fits else ''}to {study.sample.lengths.sum():,} choices of "
+        f"{people(study.participant.max() + 1, kind)}"
+        f"{f', over {len(study.sessions)} sessions' if study.sessions else ''}."
+    )
+    if study.data.simulated.any() and not kind:
+        yield f"{study.data.simulated.sum():,} of them are simulated."
+    if study.doubt:
+        yield "The ranking counts each id once for each condition, and groups are not compared."
+        yield study.doubt
+
+
+def _conclusion(models: pd.DataFrame) -> Iterator[str]:
+    if len(models) == 1:
+        return
+    (first, second), (best, next_best) = models.index[:2], (models.iloc[0], models.iloc[1])
+    settled = models.get("converged", pd.Series(True, models.index))
+    if not settled[first]:
+        yield f"No model is named best, since the fit of {first}, which leads, has not converged."
+        return
+    if "new_people_nll" in models:
+        yield f"{first} predicts new people best, at {best['new_people_nll']:.3f} nats a choice."
+        if settled[second]:
+            yield (
+                f"{second} is next, {next_best['new_people_difference']:.3f} behind (standard "
+                f"error {next_best['new_people_difference_se']:.3f})."
+            )
+    else:
+        yield (
+            f"{first} ranks first by BIC. It fits {next_best['worse_than_first']:,} of the "
+            f"{people(best['people'])} better than the next model, {second}, and "
+            f"{next_best['better_than_first']:,} worse."
+        )
+    close = models.index[settled & ~models["clearly_behind"].astype(bool)][1:]
+    if len(close):
+        yield f"These data do not clearly favour {first} over {listed(close)}."
+    elif settled.all():
+        yield f"The data clearly favour {first}."
+
+
+def _against_chance(fitted: Fitted, models: pd.DataFrame) -> Iterator[str]:
+    if len(models) == 1:
+        fit, actions = fitted.fits[models.index[0]], fitted.study.context.n_actions
+        nll, trials = fit.nll[~fit.failed].sum(), fit.sample.lengths[~fit.failed].sum()
+        yield (
+            f"{models.index[0]} gives the choices that were made a typical probability of "
+            f"{np.exp(-nll / trials):.2f}, where chance gives {1 / actions:.2f}."
+        )
+
+
+def _trained_before(fitted: Fitted) -> Iterator[str]:
+    for name, fit in fitted.fits.items():
+        model = fit.problem.model
+        if issubclass(model, NetworkModel):
+            yield (
+                f"{name} was trained beforehand{f' ({model.source})' if model.source else ''}. If "
+                "these people were among those it learnt from, its scores are too good."
+            )
+
+
+def _ceiling(fitted: Fitted, ranking: pd.DataFrame, tables: Tables) -> Iterator[str]:
+    if fitted.network is None:
+        return
+    score, chance = ranking["new_people_nll"], np.log(fitted.study.context.n_actions)
+    yield (
+        f"On people whom it was not trained on, the network scores {score[NETWORK]:.3f} nats a "
+        f"choice, where chance scores {chance:.3f} and lower is better."
+    )
+    if not fitted.network.enough:
+        yield f"With too few people (it needs about {ENOUGH_PEOPLE}), the network is no ceiling."
+    if len(score) == 1 or score[NETWORK] >= chance:
+        return
+    best = score.drop(NETWORK).index[0]
+    if not ranking.get("converged", {}).get(best, True):
+        return
+    if score[best] <= score[NETWORK]:
+        yield f"{best} does better, so the network does not show how much is left to explain."
+    else:
+        kind = tables["shortfall"].query("model == @best")["kind"].iloc[0]
+        closed = ranking["gap_closed"][best]
+        yield f"{best} closes {closed:.0%} of the gap from chance, and loses most on {kind}."
+
+
+def _behaviour(checks: Checks, tables: Tables, model: str) -> Iterator[str]:
+    cells = tables["behaviour"].query("model == @model").dropna(subset="predicted")
+    if cells.empty:
+        yield f"{model} could not play the task freely, so it has no predictive check."
+        return
+    free = not checks.why_not_free
+    band = "predicted" if free else "observed"
+    other = cells["observed" if free else "predicted"].round(9)
+    cells = cells.assign(
+        missed=(other < cells[f"{band}_low"].round(9)) | (other > cells[f"{band}_high"].round(9))
+    )
+    how = "Playing freely" if free else f"One step ahead (since {checks.why_not_free})"
+    if cells[f"{band}_low"].isna().all():
+        yield f"{how}, the predictive check needs more people to be judged."
+        return
+    yield (
+        f"{how}, {model} matches {(~cells['missed']).sum():,} of people's {len(cells):,} block "
+        "means of behaviour."
+    )
+    if cells["missed"].mean() > 0.1:
+        name = cells.groupby("measure")["missed"].mean().idxmax()
+        own = cells[cells["measure"] == name]
+        worst = own.loc[((own["observed"] - own["predicted"]).abs() * own["people"]).idxmax()]
+        title = checks.observed.measures[str(name)].title
+        where = "" if worst["group"] == "all" else f" of {worst['group']}"
+        yield (
+            f"It misses most often on {title[0].lower()}{title[1:]}: {worst['predicted']:.3g} "
+            f"against people's {worst['observed']:.3g} in block {worst['block']}{where}."
+        )
+    left_out = sum(task is None for task in checks.fitted.study.played.tasks)
+    if free and left_out:
+        yield f"That leaves out {people(left_out)} whose game could not be rebuilt."
+
+
+def _settled(tables: Tables, name: str, model: str) -> pd.DataFrame:
+    """A model's rows of a table, but for those that have not converged."""
+    rows = tables[name][tables[name]["model"] == model].dropna(subset="ci_low")
+    return rows[rows["converged"]] if "converged" in rows else rows
+
+
+def _clear(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows whose interval excludes zero, the clearest first."""
+    strength = (rows["ci_high"] + rows["ci_low"]).abs() / (rows["ci_high"] - rows["ci_low"])
+    return rows.loc[strength[strength > 1].sort_values(ascending=False).index]
+
+
+def _interval(row: Any, value: float, sign: float = 1) -> str:
+    low, high = sorted((sign * row.ci_low, sign * row.ci_high))
+    return f"{sign * value:.3g} (95% interval {low:.3g} to {high:.3g})".replace("-", "−")
+
+
+def _count(clear: pd.DataFrame, rows: pd.DataFrame, what: str) -> str:
+    return (
+        f"Of {len(rows):,} {what}, {len(clear):,} {'has' if len(clear) == 1 else 'have'} an "
+        "interval that excludes zero, with no correction for their number."
+    )
+
+
+def _group_differences(fitted: Fitted, tables: Tables, model: str) -> Iterator[str]:
+    name = "differences" if "differences" in tables else "contrasts"
+    if name not in tables or (rows := _settled(tables, name, model)).empty:
+        return
+    clear = _clear(rows)
+    if clear.empty:
+        yield f"In {model}, none of {len(rows):,} differences between groups is clear of zero."
+        return
+    for row in clear.head(_MOST_NAMED).itertuples():
+        sign = np.sign(row.difference)
+        higher, lower = (row.group, row.minus)[:: int(sign)]
+        size = _interval(row, row.difference, sign)
+        yield f"In {model}, {row.parameter} is higher in {higher} than in {lower}, by {size}."
+    yield _count(clear, rows, "differences")
+
+
+def _effects(tables: Tables, model: str) -> Iterator[str]:
+    if "effects" not in tables or (rows := _settled(tables, "effects", model)).empty:
+        return
+    clear = _clear(rows)
+    if clear.empty:
+        terms = listed(rows["meaning"].unique())
+        yield f"In {model}, none of {len(rows):,} effects is clear of zero, for {terms}."
+        return
+    for row in clear.head(_MOST_NAMED).itertuples():
+        sign, where = np.sign(row.mean), "" if row.group == "all" else f" ({row.group})"
+        yield (
+            f"In {model}, {row.parameter} is {'higher' if sign > 0 else 'lower'} for "
+            f"{row.meaning}{where}, by {_interval(row, row.mean, sign)} on the logit scale."
+        )
+    yield _count(clear, rows, "effects")
+
+
+def _reliability(tables: Tables, model: str) -> Iterator[str]:
+    if "reliability" not in tables or (rows := _settled(tables, "reliability", model)).empty:
+        return
+    ends = rows.loc[[rows["reliability"].idxmin(), rows["reliability"].idxmax()]].drop_duplicates()
+    each = (
+        f"{_interval(row, row.reliability)} for {row.parameter}"
+        + ("" if row.group == "all" else f" in {row.group}")
+        for row in ends.itertuples()
+    )
+    yield f"Test-retest reliability {'runs from' if len(ends) > 1 else 'is'} {' to '.join(each)}."
+
+
+def _not_converged(models: pd.DataFrame, tables: Tables) -> Iterator[str]:
+    names = [name for name in ("groups", "differences", "effects", "reliability") if name in tables]
+    if not names:
+        return
+    rows = pd.concat([tables[name] for name in names])
+    rows = rows[~rows["converged"]]
+    unsettled = [m for m in models.index if m in set(rows["model"]) or not models["converged"][m]]
+    for model in unsettled:
+        own = rows[rows["model"] == model]
+        which = f" for {listed(own['parameter'].unique())}" if len(own) else ""
+        yield f"{model} has not converged{which}, after {models['sweeps'][model]:,} sweeps."
+    if unsettled:
+        yield "No finding is drawn from what has not converged. Raise --sweeps to sample longer."
+
+
+def _failures(fits: pd.DataFrame, ranking: pd.DataFrame) -> Iterator[str]:
+    for model, rows in fits[fits["failed"]].groupby("model", sort=False):
+        dropped = "who are" if model in ranking.index else "so the model is"
+        cause = rows["note"].iloc[0].removeprefix("failed: ").rstrip(".")
+        yield (
+            f"{model} failed for {people(rows['participant'].nunique())}, {dropped} left out of "
+            f"the comparison: {cause}."
+        )
