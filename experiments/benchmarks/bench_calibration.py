@@ -46,13 +46,13 @@ def search_rows(problems, objective):
     def paper(problem, rng):
         return search.breed(problem, objective, rng)
 
-    name = statistics.FORMULAS[objective].replace("|", "\\|")
+    name = statistics.FORMULAS[objective]
     paper_seconds, paper_scores = race(problems, paper, objective)
     seconds, scores = race(problems, default(search.COHORT), objective)
     _, restarted = race(problems, paper, objective, seconds)
     yield Row(
         f"{name}: mean fresh score in the same time ({seconds.sum():.1f} s)",
-        f"default {scores.mean():.3f}, paper {restarted.mean():.3f}; "
+        f"default {scores.mean():.3g}, paper {restarted.mean():.3g}; "
         f"default better in {np.sum(scores < restarted)} of {len(problems)}",
         "10% lower",
         scores.mean() < 0.9 * restarted.mean(),
@@ -62,8 +62,8 @@ def search_rows(problems, objective):
         if scores.mean() <= paper_scores.mean():
             break
     yield Row(
-        f"{name}: time to the paper protocol's {paper_scores.mean():.3f}",
-        f"default {seconds.sum():.1f} s (cohort {cohort}, {scores.mean():.3f}), "
+        f"{name}: time to the paper protocol's {paper_scores.mean():.3g}",
+        f"default {seconds.sum():.1f} s (cohort {cohort}, {scores.mean():.3g}), "
         f"paper {paper_seconds.sum():.1f} s",
         "2× sooner, or else the row above",
         scores.mean() <= paper_scores.mean() and 2 * seconds.sum() <= paper_seconds.sum(),
@@ -100,6 +100,6 @@ def run():
         for name in LANDSLIDE_MODELS
         for condition in ("low", "high")
     ]
-    for objective in (statistics.level_and_trend, statistics.paper_objective):
+    for objective in (statistics.ssd1, statistics.paper_objective):
         yield from search_rows(problems, objective)
     yield hidden_parameter_row()

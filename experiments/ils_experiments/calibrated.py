@@ -7,7 +7,7 @@ import csv
 from pathlib import Path
 
 from ils_agents.catalogue import MODELS
-from ils_experiments.data.published import TASK_CONDITIONS
+from ils_gym import condition_of
 
 FILE = Path(__file__).with_suffix(".csv")
 JOINT = "low+high"
@@ -17,9 +17,10 @@ def _row(task_id: str, model_name: str) -> dict[str, str]:
     """The set calibrated on this task's condition alone, or else on low and high jointly."""
     with FILE.open(encoding="utf-8", newline="") as file:
         rows = {r["calibrated_on"]: r for r in csv.DictReader(file) if r["model"] == model_name}
-    if JOINT not in rows or task_id not in TASK_CONDITIONS:
+    condition = condition_of(task_id)
+    if JOINT not in rows or condition is None:
         return {}
-    return rows.get(TASK_CONDITIONS[task_id], rows[JOINT])
+    return rows.get(condition, rows[JOINT])
 
 
 def parameters_for(task_id: str, model_name: str) -> dict[str, float]:

@@ -1,10 +1,11 @@
+from io import StringIO
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from ils_experiments import simulate
+from ils_experiments import calibrate, simulate
 from ils_experiments.studies.landslide.calibration.data import read_data
 
 TRIALS = """condition,participant,round,investment,income
@@ -69,7 +70,7 @@ def test_trials_and_curves_can_be_mixed_and_ratios_are_the_tasks_own():
     expected = trials.groupby("trial")["investment_ratio"].mean()
     assert data.targets["high"].curve == pytest.approx(expected.to_numpy())
     assert (data.targets["high"].people, data.targets["low"].people) == (7, 20)
-    assert any("Simulated participants, going by their ids: 7." in note for note in data.notes)
+    assert data.warnings == ["Simulated participants, going by their ids: 7."]
 
 
 def test_a_missed_round_leaves_the_ratio_as_it_was(tmp_path):
@@ -82,8 +83,37 @@ def test_people_who_left_count_while_they_played(tmp_path):
     assert data.targets["low"].curve == pytest.approx([0.75, 0.6])
 
 
-def test_another_income_is_pointed_out(tmp_path):
-    assert any("--task-set initial_income=100" in note for note in read(tmp_path, TRIALS).notes)
+def test_the_unit_of_money_changes_nothing():
+    trials = simulate("ILS/LandslideHigh-v0", "pvl2", 5, task_settings={"rounds": 4})
+    trials = trials[["condition", "participant", "trial", "investment", "income", "win", "loss"]]
+    cents = trials.copy()
+    cents[["investment", "income", "win", "loss"]] *= 100
+    usual, other = (calibrate(t, "ev", calibrate_on="high", cohort=64) for t in (trials, cents))
+    pd.testing.assert_frame_equal(usual.tables["curves"], other.tables["curves"])
+
+
+def test_a_task_does_not_pool_labelled_conditions(tmp_path):
+    text = TRIALS.replace("low", "young").replace("high", "old")
+    targets = read(tmp_path, text, "ILS/LandslideHigh-v0").targets
+    assert targets["young"].curve == pytest.approx([0.75, 0.5])
+    assert targets["old"].curve == pytest.approx([0.25, 0.5])
+    assert [target.task.p_property for target in targets.values()] == [0.3, 0.3]
+
+
+def test_one_label_with_two_settings_makes_two_curves():
+    table = pd.read_csv(StringIO(TRIALS.replace("low", "high")))
+    table["task_settings"] = np.where(table["participant"] == "c", '{"mitigation": 0.5}', "{}")
+    targets = read_data(table, None, {}, {}, False).targets
+    found = {name: (target.people, target.task.mitigation) for name, target in targets.items()}
+    assert found == {"high-1": (2, 0.84), "high-2": (1, 0.5)}
+
+
+@pytest.mark.parametrize("role", ["game", "session"])
+def test_someone_who_played_twice_counts_once(role):
+    table = pd.read_csv(StringIO(TRIALS.replace("high", "low")))
+    table = table.assign(participant=list("aaaacc"), **{role: [1, 1, 2, 2, 1, 1]})
+    target = read_data(table, None, {}, {role: role}, False).targets["low"]
+    assert target.ratios == pytest.approx(np.array([[0.75, 0.5], [0.25, 0.5]]))
 
 
 @pytest.mark.parametrize(
@@ -99,6 +129,7 @@ def test_another_income_is_pointed_out(tmp_path):
         (TRIALS, "--calibrate-on lo", ["Unknown condition 'lo'"]),
         (TRIALS, "--task-set rounds=30", ["lab.csv, line", "has 2 rounds"]),
         (TRIALS, "--task-set continuous=true", ["Leave out continuous"]),
+        (TRIALS, "--task ILS/LandslideHigh-v0", ["lab.csv, line 2", "Leave out --task"]),
         (TRIALS, "--task ILS/Matching-v0", ["Unknown landslide task"]),
         (TRIALS, "--model leaky-risk", ["does not suit"]),
         (TRIALS, "--cohort 1", ["cohort must be"]),

@@ -56,7 +56,9 @@ def test_thirty_rounds_make_six_blocks_of_five():
 
 def test_sampling_variance_is_that_of_the_mean():
     ratios = np.array([[0.2, 0.2], [0.4, 0.6]])  # variances .02 and .08, of two people
-    assert Target("low", {}, ratios.mean(axis=0), ratios).sampling_variance == pytest.approx(0.025)
+    assert Target("low", None, ratios.mean(axis=0), ratios).sampling_variance == pytest.approx(
+        0.025
+    )
 
 
 def test_the_papers_search_stops_after_fifty_generations_without_progress():

@@ -16,10 +16,20 @@ from ils_experiments.studies.landslide.replication import verdicts
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    out = tmp_path_factory.mktemp("landslide")
-    replicate_landslide(cohort=512, out=out)
+def result():
+    return replicate_landslide(cohort=512)
+
+
+@pytest.fixture(scope="module")
+def folder(result, tmp_path_factory):
+    result.save(out := tmp_path_factory.mktemp("landslide"))
     return out
+
+
+def test_the_report_opens_with_the_verdicts(result, check_report):
+    assert "invest in high” (the paper's claim): contradicted." in result.summary
+    assert list(result.figures) == ["reach", "means", "calibration", "generalisation"]
+    check_report(result)
 
 
 def test_one_reactive_set_lands_on_both_means(folder):
@@ -60,7 +70,7 @@ def test_the_four_models_reach_the_low_mean_but_never_the_high_one(folder):
 
 
 def made_up_fit(model, condition, mean, values):
-    target, values = Target(condition, {}, np.array([mean])), np.array([values])
+    target, values = Target(condition, None, np.array([mean])), np.array([values])
     runs = {condition: Run(target, np.full(30, mean), np.zeros(7))}
     return Fit(Problem(model_class(model), [target]), Found(values, "", 0), runs, values[[0, 0]])
 

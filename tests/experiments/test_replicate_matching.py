@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ils_experiments import replicate_matching
+from ils_experiments import replicate_matching, simulate
 from ils_experiments.studies.claims import CONTRADICTED, HOLDS, INCONCLUSIVE, UNTESTABLE
 from ils_experiments.studies.matching import cases, correlation, verdicts
 
@@ -77,6 +77,41 @@ def test_coins_are_no_higher_than_their_baseline():
     assert real == pytest.approx(shuffled, rel=0.05)
 
 
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_mere_liking_for_one_button_supports_no_claim(seed):
+    coins = pd.MultiIndex.from_product([range(20), range(1, 241)], names=["participant", "trial"])
+    buttons = np.random.default_rng(seed).choice(["A", "B"], len(coins), p=[0.7, 0.3])
+    result = replicate_matching(coins.to_frame(index=False).assign(button=buttons), runs=20)
+    peaks = result.tables["correlations"].query("variant == 'as written'").groupby("case")["peak"]
+    assert peaks.mean()["I"] > 2 * peaks.mean()["III"]  # which is why raw peaks would mislead
+    assert HOLDS not in set(result.tables["claims"]["verdict"][6:])
+
+
+def test_claims_about_people_go_by_the_excess_over_the_shuffled():
+    table = pd.DataFrame(cases.CASES).assign(success_rate=0.5, ci_low=0.4, ci_high=0.6)
+    excess = 0.2 * table["cumulative_weight"]
+    peaks = table.assign(
+        excess=excess, ci_low=excess - 0.01, ci_high=excess + 0.01, peak=1 - excess
+    )
+    assert list(verdicts.judge(table, peaks)["verdict"][8:]) == [HOLDS, HOLDS]
+
+
+def test_the_length_and_the_schedule_come_from_peoples_data(check_report):
+    def played(schedule, trials, ids):
+        settings = {"schedule": schedule, "trials": trials}
+        table = simulate("ILS/Matching-v0", "random", len(ids), task_settings=settings)
+        return table[["trial", "action", "win"]].assign(participant=np.repeat(ids, trials))
+
+    people = pd.concat([played("extremes", 30, ["a"]), played("rising-optimum", 60, ["b", "c"])])
+    result = replicate_matching(people, runs=20, agents=["random"])
+    assert "for 60 trials of the schedule rising-optimum" in result.summary
+    settings = {"schedule": "rising-optimum", "trials": 60}
+    assert result.equals(replicate_matching(runs=20, task_settings=settings))
+    alone = replicate_matching(people[:30], runs=20).tables["correlations"]
+    assert list(result.tables["correlations"]["peak"][:22]) == pytest.approx(list(alone["peak"]))
+    check_report(result)
+
+
 def test_people_correlate_with_the_case_that_they_resemble(ils):
     choices = {"<b>steady": "B" * 240, "switcher": "AB" * 120}
     rows = [(id, t, c) for id, text in choices.items() for t, c in enumerate(text, 1)]
@@ -93,7 +128,6 @@ def test_people_correlate_with_the_case_that_they_resemble(ils):
     assert switcher["peak"].idxmax() == "V"
     assert switcher.loc["V", "peak"] > switcher.loc["V", "shuffled"]
     assert pd.read_csv("out/claims.csv")["claim"].str.contains("in your data").sum() == 4
-    assert pd.read_csv("out/claims.csv")["finding"].str.contains("Shuffled: ").sum() == 4
 
     ils("replicate", "matching", *QUICK, "--overwrite")
     assert not Path("out/correlations.csv").exists()
@@ -102,7 +136,7 @@ def test_people_correlate_with_the_case_that_they_resemble(ils):
 @pytest.mark.parametrize(
     ("arguments", "expected"),
     [
-        ("long.csv", "--task-set trials=300"),
+        ("long.csv", "long.csv, line 3: the limit is 5,000"),
         ("--runs 0", "runs must be"),
         ("--agent reactive", "does not suit"),
         ("--agent nobody", "Unknown agent"),
@@ -110,6 +144,6 @@ def test_people_correlate_with_the_case_that_they_resemble(ils):
     ],
 )
 def test_bad_input(ils, arguments, expected):
-    Path("long.csv").write_text("participant,trial,button\na,1,A\na,300,B\n")
+    Path("long.csv").write_text("participant,trial,button\na,1,A\na,6000,B\n")
     assert expected in ils("replicate", "matching", *arguments.split(), fails=True)
     assert not Path("results").exists()

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from ils_experiments.data.dataset import Dataset
+from ils_experiments.data.played import as_played
 from ils_experiments.output.result import Lazy
 from ils_gym import InputError, Task
 from ils_gym.checks import MAX_TRIALS
@@ -94,7 +95,7 @@ def of_dataset(
 ) -> Tally:
     """A row for each row of `dataset.people`. Blocks go by the place in a game, and pool games.
 
-    `tasks` has each person's, where it is known better than from its name. With `probabilities`
+    `tasks` has each person's, and is by default what `as_played` finds. With `probabilities`
     of (trials, actions), the measures are those that they predict, after the real history.
     """
     table, people = dataset.table, len(dataset.people)
@@ -111,7 +112,7 @@ def of_dataset(
 
     measures: dict[str, Measure] = {}
     values: dict[str, np.ndarray] = {}
-    declared, kind = _declared(dataset, tasks or [None] * people)
+    declared, kind = _declared(dataset, tasks or as_played(dataset, need_scale=False).measured_by)
     for rows, cells, games in _as_games(dataset, game, kind[person]):
         for measure in declared[kind[person[rows[0]]]]:
             if measure.name not in measures:
@@ -138,16 +139,11 @@ def _declared(
     dataset: Dataset, tasks: Sequence[Task | None]
 ) -> tuple[list[tuple[Measure, ...]], np.ndarray]:
     """The measures of each distinct task, and each person's place in that list."""
-    own = list(tasks)
-    for setup in dataset.setups():
-        named = setup.task()
-        for row in setup.rows:
-            own[row] = own[row] or named
     general = general_measures(dataset.action_labels, dataset.wins - dataset.losses)
-    declared = {id(task): task for task in own}
+    declared = {id(task): task for task in tasks}
     places = {key: place for place, key in enumerate(declared)}
     measures = [task.measures if task else general for task in declared.values()]
-    return measures, np.array([places[id(task)] for task in own])
+    return measures, np.array([places[id(task)] for task in tasks])
 
 
 def _as_games(

@@ -31,7 +31,10 @@ search_options = options.together(
     help="A name or FILE.py:Class.  [default: ev, ev-pu, pvl, pvl2, reactive, random]",
 )
 @click.option(
-    "--calibrate-on", multiple=True, metavar="CONDITION", help="Repeatable.  [default: low, high]"
+    "--calibrate-on",
+    multiple=True,
+    metavar="CONDITION",
+    help="A condition or an arm. Repeatable.  [default: low and high, or else each arm]",
 )
 @click.option(
     "--generalise-to",
@@ -40,9 +43,14 @@ search_options = options.together(
     help="Repeatable.  [default: the data's other conditions, or else medium]",
 )
 @click.option("--joint", is_flag=True, help="One parameter set for all calibration conditions.")
-@click.option("--ignore-trend", is_flag=True, help="Minimise SSD1 alone, with no term for r.")
+@click.option(
+    "--ignore-trend/--match-trend",
+    default=None,
+    help="Minimise SSD1 alone, or add a term for the correlation r.  [default: --ignore-trend, "
+    "except with --protocol paper]",
+)
 @search_options
-@click.option("--task", type=options.TASK, help="The task of files with no condition column.")
+@click.option("--task", type=options.TASK, help="The task of people whose condition names none.")
 @options.task_settings
 @options.pairs("--column", "columns", "ROLE=NAME", "Say which column holds what.", parse=str)
 @click.option("--include-unfinished", is_flag=True, help="Keep people who played fewer rounds.")
@@ -56,5 +64,4 @@ def command(**arguments: Any) -> None:
     FILES hold people's trials (condition, participant, round, investment, income), or mean curves
     (condition, round, ratio; or a column for each condition).
     """
-    table = ils_experiments.calibrate(**arguments)
-    options.show(table[["model", "condition", "mean_ratio", "ssd1", "r", "aic1", "aic2"]])
+    click.echo(ils_experiments.calibrate(**arguments).summary)

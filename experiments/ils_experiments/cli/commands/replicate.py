@@ -22,8 +22,7 @@ def command() -> None:
 @options.out_folder("landslide")
 def landslide(**arguments: Any) -> None:
     """Chaturvedi and Dutt (2021), calibrated to their two published means."""
-    table = ils_experiments.replicate_landslide(**arguments)
-    options.show(table[["model", "condition", "mean_ratio", "data_mean_ratio", "aic2"]])
+    click.echo(ils_experiments.replicate_landslide(**arguments).summary)
 
 
 @command.command()
@@ -46,4 +45,4 @@ def matching(**arguments: Any) -> None:
 
     FILES may hold people's choices, to cross-correlate with each case.
     """
-    options.show(ils_experiments.replicate_matching(**arguments))
+    click.echo(ils_experiments.replicate_matching(**arguments).summary)

@@ -71,4 +71,5 @@ def success_table(played: list[Runs], runs: int) -> pd.DataFrame:
 
 def fraction_table(played: list[Runs]) -> pd.DataFrame:
     tables = {case[:2]: result.fractions for case, result in zip(CASES, played, strict=True)}
-    return pd.concat(tables, names=["case", "variant", None]).reset_index(level=[0, 1])
+    table = pd.concat(tables, names=["case", "variant", None]).reset_index(level=[0, 1])
+    return table.reset_index(drop=True)

@@ -1,14 +1,16 @@
 """Cross-correlating people's choices with the cases' choices."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ils_experiments.data.reading import Trials
+from ils_experiments.data.dataset import Dataset
+from ils_experiments.evaluation.samples import margin
 from ils_experiments.jobs.parallel import Workers
-from ils_experiments.studies.matching.cases import CASES
+from ils_experiments.studies.matching.cases import CASES, Runs
 
 _PEOPLE_PER_PART = 25
 SHUFFLES = 3
@@ -17,7 +19,8 @@ _RESULTS = ("case", "variant", "peak", "peak_lag", "shuffled")  # people may hav
 
 @dataclass(frozen=True)
 class Correlations:
-    table: pd.DataFrame  # a row per person and case
+    table: pd.DataFrame  # a row per person, or per session and game, and case
+    participants: np.ndarray  # of each of those
     lags: np.ndarray
     by_lag: np.ndarray  # the mean over people, as (real or shuffled, cases, lags)
 
@@ -34,9 +37,8 @@ def cross_correlation(person: np.ndarray, runs: np.ndarray) -> np.ndarray:
     """
     from scipy.signal import fftconvolve
 
-    scale = np.sqrt(np.count_nonzero(person, axis=-1, keepdims=True) * runs.shape[-1])
-    sums: np.ndarray = fftconvolve(person / scale, runs[..., ::-1], axes=-1)
-    return sums
+    one, other = (x / np.linalg.norm(x, axis=-1, keepdims=True) for x in (person, runs))
+    return np.asarray(fftconvolve(one, other[..., ::-1], axes=-1))
 
 
 def _correlograms(people: np.ndarray, runs: np.ndarray, seed: Any) -> tuple[np.ndarray, ...]:
@@ -62,38 +64,51 @@ def _correlograms(people: np.ndarray, runs: np.ndarray, seed: Any) -> tuple[np.n
     return np.array(peaks), np.array(places), total
 
 
-def correlate(people: Trials, actions: np.ndarray, seed: int, pool: Workers) -> Correlations:
-    """`actions` is (cases, runs, trials)."""
-    runs = coded(actions)
-    answers = people.table.pivot(index="person", columns="trial", values="action")
-    answers = answers.reindex(columns=range(1, people.table["trial"].max() + 1))
-    choices = np.nan_to_num(coded(answers.to_numpy()))
-    ids = people.people[["participant", *people.carried]]
-    ids = ids.rename(columns={name: f"participant_{name}" for name in _RESULTS})
-    starts = range(0, len(choices), _PEOPLE_PER_PART)
-    parts = [(choices[at : at + _PEOPLE_PER_PART], runs, (seed, 1, at)) for at in starts]
+def correlate(
+    dataset: Dataset, cases: Sequence[tuple[np.ndarray, list[Runs]]], seed: int, pool: Workers
+) -> Correlations:
+    """`cases` pairs some rows of `dataset.people` with the runs of the task that they played."""
+    table = dataset.table if dataset.forced is None else dataset.table[~dataset.forced]
+    keys = list(table.filter(["person", "game"]))
+    answers = table.pivot(index=keys, columns="game_trial", values="action")
+    answers = answers.reindex(columns=range(1, answers.columns.max() + 1))
+    choices, games = np.nan_to_num(coded(answers.to_numpy())), answers.index.to_frame(index=False)
+    longest = max(played[0].kept_actions.shape[-1] for _, played in cases)
+    parts, order = [], []
+    for rows, played in cases:
+        runs = coded(np.array([case.kept_actions for case in played]))
+        runs = np.pad(runs, [(0, 0), (0, 0), (0, longest - runs.shape[-1])])
+        own = np.flatnonzero(games["person"].isin(rows))
+        for some in np.split(own, range(_PEOPLE_PER_PART, len(own), _PEOPLE_PER_PART)):
+            parts += [(choices[some], runs, (seed, 1, some[0]))] if len(some) else []
+        order += list(own)
     peaks, places, totals = zip(*pool.map(_correlograms, parts, "People"), strict=True)
-    lags = np.arange(1 - runs.shape[-1], choices.shape[-1])
-    real, shuffled = np.concatenate(peaks).swapaxes(0, 1)
-    table = ids.merge(pd.DataFrame(CASES)[["case", "variant"]], how="cross").assign(
-        peak=real.ravel(), peak_lag=lags[np.concatenate(places)].ravel(), shuffled=shuffled.ravel()
+    lags, back = np.arange(1 - longest, choices.shape[-1]), np.argsort(order)
+    real, shuffled = np.concatenate(peaks)[back].swapaxes(0, 1)
+
+    ids = dataset.people.filter(dict.fromkeys([*dataset.identities, *dataset.carried]))
+    ids = ids.rename(columns={name: f"participant_{name}" for name in _RESULTS})
+    ids = ids.iloc[games["person"]].reset_index(drop=True).join(games.filter(["game"]))
+    found = ids.merge(pd.DataFrame(CASES)[["case", "variant"]], how="cross").assign(
+        peak=real.ravel(),
+        peak_lag=lags[np.concatenate(places)[back]].ravel(),
+        shuffled=shuffled.ravel(),
     )
-    return Correlations(table, lags, np.sum(totals, axis=0) / len(choices))
+    participants = dataset.participants()[games["person"]]
+    return Correlations(found, participants, lags, np.sum(totals, axis=0) / len(choices))
 
 
-def summary(table: pd.DataFrame) -> pd.DataFrame:
-    """Mean peaks by case, with 95% intervals for comparing cases (Cousineau 2005; Morey 2008)."""
-    from scipy.stats import t
-
-    real, shuffled = table[["peak", "shuffled"]].to_numpy().T.reshape(2, -1, len(CASES))
-    people, mean = len(real), real.mean(axis=0)
-    margin = np.ones(len(CASES))  # one person says nothing about people
-    if people > 1:
-        within = (real - real.mean(axis=1, keepdims=True)).var(axis=0, ddof=1)
-        margin = t.ppf(0.975, people - 1) * np.sqrt(within / people * len(CASES) / (len(CASES) - 1))
-    return pd.DataFrame(CASES).assign(
-        peak=mean,
-        ci_low=np.maximum(mean - margin, 0),
-        ci_high=np.minimum(mean + margin, 1),
-        shuffled=shuffled.mean(axis=0),
+def summary(found: Correlations) -> pd.DataFrame:
+    """Means by case. The excess has 95% intervals for comparing cases (Morey 2008)."""
+    real, shuffled = (
+        pd.DataFrame(found.table[name].to_numpy().reshape(-1, len(CASES)))
+        .groupby(found.participants)
+        .mean()
+        for name in ("peak", "shuffled")
     )
+    excess = real - shuffled
+    within = excess.sub(excess.mean(axis=1), axis=0).std() * np.sqrt(len(CASES) / (len(CASES) - 1))
+    error = margin(within, len(excess)).fillna(1)  # one person says nothing about people
+    table = pd.DataFrame(CASES).assign(peak=real.mean(), shuffled=shuffled.mean())
+    mean = excess.mean()
+    return table.assign(excess=mean, ci_low=mean - error, ci_high=mean + error)

@@ -1,133 +1,97 @@
 """The report of `ils replicate matching`."""
 
-from typing import Any
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-import numpy as np
-import pandas as pd
-
-from ils_experiments.data.published import MATCHING_CASES, MATCHING_SHARE_OF_A, MATCHING_TASK
-from ils_experiments.output.figures import COLOURS
-from ils_experiments.output.report import Report
+from ils_experiments.data.published import MATCHING_SHARE_OF_A
+from ils_experiments.evaluation.samples import simulated_note
+from ils_experiments.output.result import Tables
 from ils_experiments.studies.matching import correlation, settling
-from ils_experiments.studies.matching.cases import CASES, KEPT_RUNS, VARIANTS, Case, Runs
-from ils_gym import make_task
+from ils_experiments.studies.matching.cases import KEPT_RUNS, VARIANTS
+from ils_experiments.studies.matching.tables import Study
 
-_DRAWN_RUNS = 6
-_NAMED_PEOPLE = 40
+if TYPE_CHECKING:
+    from ils_experiments.output.report import Report
+
+_STUDY = (
+    "Belogolova, H. and Daitch, A. Modeling of user behavior in matching task based on previous "
+    "reward history and personal risk factor."
+)
+_INTERVALS = (
+    "Morey, R. D. (2008). Confidence intervals from normalized data: a correction to Cousineau "
+    "(2005). Tutorials in Quantitative Methods for Psychology 4, 61-64."
+)
 
 
-def opening(claims: pd.DataFrame, runs: int) -> Report:
-    report = Report("The matching study of Belogolova and Daitch, rerun")
-    report.table(claims, "The study's claims. Each verdict is computed from this run.")
-    report.text(
-        "The study's reward functions and its people's choices are not public, so every verdict "
-        f"holds for this run's schedule only. Each case was simulated {runs:,} times. As written, "
-        "the newest rewards weigh most. With the decay negated, the oldest do."
+def _played(study: Study) -> str:
+    task = study.task
+    own = "a schedule built from your data or settings"
+    schedule = f"the schedule {task.schedule}" if isinstance(task.schedule, str) else own
+    return f"{study.runs:,} times each, for {task.horizon:,} trials of {schedule}"
+
+
+def findings(study: Study, made: Tables) -> Iterator[str]:
+    yield (
+        f"The eleven cases were played {_played(study)}. The study's own schedule is not public, "
+        "so each verdict is for this one."
     )
-    return report
+    if study.people:
+        yield from simulated_note(study.people)
+    claims = made["claims"]
+    parts = claims["claim"].str.extract(r"(?P<text>.*?)(?: \((?P<variant>[a-z ]+)\))?$")
+    for text, rows in parts.join(claims).groupby("text", sort=False):
+        verdicts = rows["verdict"] + (" (" + rows["variant"] + ")").fillna("")
+        yield f"{text}: {'; '.join(verdicts)}."
 
 
-def _title(case: Case) -> str:
-    return f"{case.case}: |d| {abs(case.decay):g}, risk {case[3]:g}, weight {case[4]:g}"
+def evidence(study: Study, report: "Report", made: Tables) -> None:
+    from ils_experiments.studies.matching import figures  # imports Matplotlib
 
-
-def add_cases(report: Report, table: pd.DataFrame, played: list[Runs]) -> None:
+    success = f"A's fraction of the last {study.task.window} choices at most 0.1 or at least 0.9"
+    report.heading("Claims")
+    report.text(
+        "A case is a setting of the study's model. Its personal risk pushes a choice away from the "
+        "button that has paid more, its cumulative weight lets that risk grow with the rewards so "
+        "far, and its decay sets how much more the newest rewards count. With the decay negated, "
+        f"the oldest count most. A run succeeds if it ends with {success}. A claim holds if the "
+        "95% intervals show its pattern by over 0.01, and is contradicted if they rule that out."
+    )
+    report.table(made["claims"], "The study's claims. Each verdict is from this run.")
     report.heading("Success in the eleven cases")
-    caption = "Share of runs that end with A's fraction at most 0.1 or at least 0.9, with 95% CIs."
-    with report.panels("figure", caption) as (axes,):
-        for shift, (variant, rows) in zip((-0.2, 0.2), table.groupby("variant"), strict=True):
-            rate = rows["success_rate"]
-            errors = np.abs([rate - rows["ci_low"], rows["ci_high"] - rate])
-            axes.bar(np.arange(len(rows)) + shift, rate, 0.4, yerr=errors, label=variant)
-        axes.set_xticks(range(len(MATCHING_CASES)), MATCHING_CASES)
-        axes.set(xlabel="case", ylabel="success rate")
-    report.table(table)
-
+    figures.successes(report, made["cases"])
+    report.table(made["cases"], keys=2)
     report.heading("The fraction of A by trial")
     for variant in VARIANTS:
-        shown = [pair for pair in zip(CASES, played, strict=True) if pair[0].variant == variant]
-        caption = (
-            f"{variant.capitalize()}. The model has no favourite button, so the mean stays near "
-            "0.5 even where every run goes to an extreme."
+        figures.fractions(report, study.played, variant)
+
+    methods = (
+        f"We simulated the eleven cases of Belogolova and Daitch {_played(study)}, as written and "
+        f"with the decay negated. A run succeeded if it ended with {success}."
+    )
+    if study.people:
+        correlated = (
+            f"Choices were coded ±1, and each person was cross-correlated with "
+            f"{min(study.runs, KEPT_RUNS)} runs of each case on the task that they played. The "
+            "peak is the correlation's largest size over all lags, once averaged over runs. A mere "
+            "liking for one button raises it, so the claims were judged on its excess over the "
+            f"mean peak of {correlation.SHUFFLES} shuffles of the person's choices. The excess has "
+            "95% intervals for comparing one case with another (Morey 2008)."
         )
-        with report.panels("figure", caption, len(shown), 4, 1.8, sharey=True) as panels:
-            for axes, (case, runs) in zip(panels, shown, strict=True):
-                trials, mean = runs.fractions["trial"], runs.fractions["mean_fraction_a"]
-                single = runs.kept_fractions[:_DRAWN_RUNS].T
-                axes.plot(trials, single, color=COLOURS[0], lw=0.7, alpha=0.7, label="single runs")
-                axes.plot(trials, mean, color=COLOURS[1], label="mean of all runs")
-                axes.set(title=_title(case), ylim=(-0.03, 1.03), xlabel="trial")
-            for axes in panels[::4]:
-                axes.set_ylabel("fraction of A")
+        methods += f" {correlated}"
+        report.heading("Your data beside the cases")
+        report.text(" ".join(study.notes))
+        report.text(correlated)
+        report.table(correlation.summary(study.correlations), "Means over people.", keys=2)
+        figures.correlations(report, study.correlations)
 
-
-def add_people(report: Report, found: correlation.Correlations, notes: list[str]) -> None:
-    report.heading("Your data beside the cases")
-    report.text(" ".join(notes))
-    report.text(
-        f"Choices are coded ±1. Each person is cross-correlated with up to {KEPT_RUNS} runs of "
-        "each case, and the size of the correlation is averaged over runs. The peak is its largest "
-        f"value over all lags. The baseline is the mean peak of {correlation.SHUFFLES} shuffles of "
-        "the person's choices, which keep how often they chose A and destroy the order. A peak no "
-        "higher than the baseline reflects that preference and chance alone."
-    )
-    caption = "Mean peak over people. The 95% intervals are for comparing one case with another."
-    report.table(correlation.summary(found.table), caption)
-
-    count = len(MATCHING_CASES)
-    caption = "Size of the cross-correlation by lag, averaged over people."
-    with report.panels("figure", caption, count, 4, 1.8, sharey=True) as panels:
-        for index, case in enumerate(CASES):
-            axes, colour = panels[index % count], COLOURS[index // count]
-            real, shuffled = found.by_lag[:, index]
-            axes.plot(found.lags, real, color=colour, lw=1, label=case.variant)
-            axes.plot(found.lags, shuffled, ":", color=colour, label=f"{case.variant}, shuffled")
-            axes.set(title=_title(case), xlabel="lag")
-
-    real, shuffled = found.table[["peak", "shuffled"]].to_numpy().T.reshape(2, -1, len(CASES))
-    ids, limit = found.table["participant"][:: len(CASES)], np.abs(real - shuffled).max()
-    views = {
-        "peak": (real, "viridis", (0, real.max())),
-        "peak above the baseline": (real - shuffled, "RdBu_r", (-limit, limit)),
-    }
-    caption = "Each person and case. Left of the line: as written. Right: decay negated."
-    height = 2 + 0.13 * min(len(ids), _NAMED_PEOPLE)
-    with report.panels("figure", caption, 2, height=height, sharey=True) as panels:
-        for axes, (title, (values, colours, limits)) in zip(panels, views.items(), strict=True):
-            axes.figure.colorbar(axes.imshow(values, colours, aspect="auto", clim=limits))
-            axes.axvline(count - 0.5, color="black")
-            axes.set_xticks(range(len(CASES)), [case.case for case in CASES], rotation=90)
-            axes.set_title(title)
-        if len(ids) <= _NAMED_PEOPLE:
-            panels[0].set_yticks(range(len(ids)), ids.str[:24])
-        panels[0].set_ylabel("person")
-
-
-def add_settling(report: Report, table: pd.DataFrame) -> None:
     report.heading("Where agents settle on three published schedules")
+    published = "; ".join(f"for {name}, {row[2]}" for name, row in MATCHING_SHARE_OF_A.items())
     report.text(
-        f"Each agent plays {settling.PLAYERS} times with its default parameters, which were not "
-        "tuned to these figures. Its settled share of A is that of the last fifth of the trials. "
-        "The optimum is the steady share that pays most. The published figures are: "
-        + "; ".join(f"for {name}, {row[2]}" for name, row in MATCHING_SHARE_OF_A.items())
-        + "."
+        f"Each agent plays {settling.PLAYERS} times, with nothing tuned to these figures. Its "
+        "settled share of A is that of the last fifth of the trials, and p10 and p90 enclose the "
+        "middle 80% of players. The optimum is the steady share that pays most. The published "
+        f"figures are: {published}."
     )
-    count = len(MATCHING_SHARE_OF_A)
-    caption = "The schedules, and the mean settled share with the middle 80% of players."
-    with report.panels("figure", caption, 2 * count, count, sharex=True, sharey="row") as panels:
-        for index, (schedule, rows) in enumerate(table.groupby("schedule", sort=False)):
-            above, below = panels[index::count]
-            task: Any = make_task(MATCHING_TASK, schedule=schedule)
-            rewards = task.rewards_at(settling.SHARES).T
-            above.plot(settling.SHARES, rewards, label=["reward for A", "reward for B"])
-            above.plot(settling.SHARES, settling.steady_rewards(task), label="mean reward")
-            above.set_title(schedule)
-            below.hlines(rows["agent"], rows["settled_p10"], rows["settled_p90"], COLOURS[7], lw=1)
-            below.plot(rows["settled_share"], rows["agent"], "o", color=COLOURS[7])
-            below.set_xlabel("share of A")
-            first = rows.iloc[0]
-            published = first["published_low"], first["published_high"]
-            for axes in (above, below):
-                axes.axvspan(*published, color=COLOURS[10], alpha=0.5, lw=2, label="published")
-                axes.axvline(first["optimum"], color="black", ls="--", lw=1, label="optimum")
-    report.table(table)
+    figures.schedules(report, made["schedules"])
+    report.table(made["schedules"], keys=2)
+    report.methods(methods, [_STUDY, _INTERVALS] if study.people else [_STUDY])

@@ -46,11 +46,9 @@ def _judge(
         rows = table[table["variant"] == variant].set_index("case").loc[cases]
         values, low, high = rows[[measure, "ci_low", "ci_high"]].to_numpy().T
         finding = (
-            f"{measure.replace('_', ' ').capitalize()} {', '.join(f'{v:.2f}' for v in values)} at "
+            f"{measure.replace('_', ' ').capitalize()} {', '.join(f'{v:z.2f}' for v in values)} at "
             f"{parameter.replace('_', ' ')} {', '.join(f'{v:g}' for v in rows[parameter])}."
         )
-        if "shuffled" in rows:  # the cases' peaks differ even for a coin
-            finding += f" Shuffled: {', '.join(f'{v:.2f}' for v in rows['shuffled'])}."
         least, most = shows(low, high)
         if least > _NEGLIGIBLE:
             verdict = claims.HOLDS
@@ -71,5 +69,7 @@ def judge(successes: pd.DataFrame, peaks: pd.DataFrame | None) -> pd.DataFrame:
             finding = "Needs people's choices. Pass a file of your own to test it on them."
             found.append(Claim(text, finding, claims.UNTESTABLE))
         else:
-            found += _judge(f"{text}, in your data", peaks, "peak", *test)
+            # Even a coin has higher peaks with some cases, so only the excess over shuffles counts.
+            excess = peaks.rename(columns={"excess": "peak_above_the_shuffled"})
+            found += _judge(f"{text}, in your data", excess, "peak_above_the_shuffled", *test)
     return pd.DataFrame(found)

@@ -1,26 +1,27 @@
 """From a lab's files to one target for each condition."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from ils_experiments.data.published import TASK_CONDITIONS
-from ils_experiments.data.reading import Trials, read_trials
+from ils_experiments.data.played import as_played
+from ils_experiments.data.reading import read_dataset
 from ils_experiments.data.reading.notes import Notes
 from ils_experiments.data.reading.roles import chosen_columns
 from ils_experiments.data.reading.sources import Source
+from ils_experiments.evaluation.samples import simulated_note
 from ils_experiments.studies.landslide.calibration.mean_curves import (
     Curve,
     curve_sheets,
     read_curves,
 )
-from ils_experiments.studies.landslide.calibration.target import MAX_ROUNDS, Target, check_settings
-from ils_gym import InputError, task_id
-from ils_gym.checks import unknown
+from ils_experiments.studies.landslide.calibration.people import curves_of, games_of
+from ils_experiments.studies.landslide.calibration.target import MAX_ROUNDS, Target, landslide_task
+from ils_gym import CONDITIONS, InputError, condition_of, task_id
 
 logger = logging.getLogger(__name__)
 
@@ -29,8 +30,10 @@ logger = logging.getLogger(__name__)
 class Data:
     name: str
     targets: dict[str, Target]
-    settings: dict[str, Any]  # the task's keywords, with the data's number of rounds
+    settings: dict[str, Any]  # the task keywords that all conditions share
+    follows_paper: bool  # in being calibrated on low and high, and generalised to medium
     notes: list[str]
+    warnings: list[str]
 
     def target(self, condition: str, advice: str) -> Target:
         if condition not in self.targets:
@@ -41,75 +44,31 @@ class Data:
         return self.targets[condition]
 
 
-def _people_curves(trials: Trials, uneven: bool) -> Iterator[tuple[Curve, np.ndarray]]:
-    """Each condition's mean curve and its people's ratios. A missed round changes no ratio."""
-    table, people = trials.table, trials.people
-    by_person = table.groupby("person")
-    last = by_person.tail(1).set_index("person")
-    ends: Any = last["file"].astype(str) + ", line " + last["line"].astype(str)
-    lengths = last["trial"].clip(lower=people["n_trials"] + people["n_missed"])
-    if lengths.max() > MAX_ROUNDS:
-        raise InputError(f"{ends[lengths.idxmax()]}: the limit is {MAX_ROUNDS:,} rounds.")
-    usual = lengths.mode().max()
-    for person in [] if uneven else lengths.index[lengths != usual][:1]:
-        raise InputError(
-            f"{ends[person]}: participant {people['participant'][person]!r} has {lengths[person]} "
-            f"rounds, and others have {usual}. Leave that person out, or pass --include-unfinished "
-            "to average each round over those who played it."
-        )
-    totals = by_person[["investment", "income"]].cumsum()
-    table = table.assign(ratio=totals["investment"] / totals["income"])
-    for task, rows in people.groupby("task", sort=False):
-        own, condition = table[table["person"].isin(rows.index)], TASK_CONDITIONS[str(task)]
-        end = ends[lengths[rows.index].idxmax()]
-        ratios = own.pivot(index="person", columns="trial", values="ratio")
-        ratios = ratios.reindex(columns=range(1, lengths[rows.index].max() + 1))
-        played = ratios.columns.to_numpy() <= lengths[rows.index].to_numpy()[:, None]
-        ratios = ratios.ffill(axis=1).where(played)
-        if ratios[1].isna().all():
-            raise InputError(
-                f"{own['file'].iloc[0]}, line {own['line'].iloc[0]}: nobody in {condition} has an "
-                "investment and an income above 0 in round 1. Curves must start there."
-            )
-        yield Curve(condition, ratios.mean().to_numpy(), end), ratios.to_numpy()
-
-
-def simulated_note(trials: Trials) -> list[str]:
-    count = trials.people["participant"].str.startswith("sim-").sum()
-    return [f"Simulated participants, going by their ids: {count:,}."] if count else []
-
-
-def _remarks(trials: Trials, initial_income: float) -> Iterator[str]:
-    income = trials.table["income"].max()
-    if not np.isclose(income, initial_income, rtol=0.01):
-        yield (
-            f"The data's highest income is {income:g}, but the models start with "
-            f"{initial_income:g}. To change that: --task-set initial_income={income:g}."
-        )
-    yield from simulated_note(trials)
-
-
-def _rounds(curves: Sequence[Curve], wanted: int | None) -> int:
-    first, rounds = curves[0], len(curves[0].ratios)
-    seen: dict[str, Curve] = {}
+def _check_lengths(curves: Sequence[Curve], wanted: int | None) -> None:
+    """Curves must be of one length, unless their settings record different ones."""
+    by_condition: dict[str, Curve] = {}
+    by_length: dict[int | None, Curve] = {}
     for curve in curves:
-        if (other := seen.setdefault(curve.condition, curve)) is not curve:
+        rounds = len(curve.ratios)
+        if (other := by_condition.setdefault(curve.condition, curve)) is not curve:
             raise InputError(
                 f"{curve.end}: a second {curve.condition} curve ends here (the first at "
                 f"{other.end}). Give one for each condition."
             )
-        if len(curve.ratios) != rounds:
+        if rounds != len((other := by_length.setdefault(curve.recorded_rounds, curve)).ratios):
             raise InputError(
-                f"{curve.end}: the {curve.condition} curve ends after {len(curve.ratios)} rounds, "
-                f"and {first.condition} after {rounds} ({first.end}). Give curves of one length."
+                f"{curve.end}: the {curve.condition} curve ends after {rounds} rounds, and "
+                f"{other.condition} after {len(other.ratios)} ({other.end}). Give curves of one "
+                "length."
             )
-    if not 2 <= rounds <= MAX_ROUNDS:
-        raise InputError(f"{first.end}: a curve needs 2 to {MAX_ROUNDS:,} rounds, not {rounds:,}.")
-    if wanted not in (None, rounds):
-        raise InputError(
-            f"{first.end}: the data has {rounds} rounds. Leave out --task-set rounds={wanted}."
-        )
-    return rounds
+        if not 2 <= rounds <= MAX_ROUNDS:
+            raise InputError(
+                f"{curve.end}: a curve needs 2 to {MAX_ROUNDS:,} rounds, not {rounds}."
+            )
+        if wanted not in (None, rounds):
+            raise InputError(
+                f"{curve.end}: the data has {rounds} rounds. Leave out --task-set rounds={wanted}."
+            )
 
 
 def read_data(
@@ -119,20 +78,16 @@ def read_data(
     columns: Mapping[str, str],
     include_unfinished: bool,
 ) -> Data:
-    check_settings(settings)
-    if task and task_id(task) not in TASK_CONDITIONS:
-        raise unknown("landslide task", task, TASK_CONDITIONS)
+    landslide_task(task or CONDITIONS["medium"], settings)
     items: list[Any] = list(source) if isinstance(source, list | tuple) else [source]
-    chosen = chosen_columns(columns)
-    condition, notes = task and TASK_CONDITIONS[task_id(task)], Notes()
-    curves: list[tuple[Curve, np.ndarray | None]] = []
-    of_people, said = [], []
-    for item in items:
-        sheets = curve_sheets(item, chosen)
-        curves += [(c, None) for s in sheets for c in read_curves(s, chosen, condition, notes)]
-        of_people += [] if sheets else [item]
-    if of_people or not curves:
-        trials = read_trials(
+    chosen, notes = chosen_columns(columns), Notes()
+    condition = task and condition_of(task_id(task))
+    sheets = [curve_sheets(item, chosen) for item in items]
+    of_people = [item for item, found in zip(items, sheets, strict=True) if not found]
+    curves = [c for s in chain(*sheets) for c in read_curves(s, chosen, condition, notes)]
+    wanted, said, warnings, has_arms = settings.get("rounds"), [], [], False
+    if of_people or not items:
+        dataset = read_dataset(
             of_people,
             task,
             task_settings=settings,
@@ -140,19 +95,29 @@ def read_data(
             include_unfinished=include_unfinished,
             need=("investment",),
         )
-        curves += _people_curves(trials, include_unfinished)
-        settings = trials.settings
-        rules: Any = Target("medium", settings).task
-        said = trials.notes
-        notes.closing += _remarks(trials, rules.initial_income)
+        for setup in dataset.setups():
+            if not setup.task_id:
+                raise InputError("Nothing names people's task. Pass --task, or add a condition.")
+            landslide_task(setup.task_id, setup.settings)
+        games, played = games_of(dataset, include_unfinished), as_played(dataset)
+        curves += curves_of(dataset, games, played.measured_by)
+        notes.closing.append(played.scale_sentence)
+        if "loss" in dataset.table:
+            notes.closing += played.task_sentences
+        settings, said, warnings = dataset.settings, dataset.notes, simulated_note(dataset)
+        has_arms = "arm" in map(str.casefold, dataset.carried)
+    _check_lengths(curves, wanted)
 
-    rounds = _rounds([curve for curve, _ in curves], settings.get("rounds"))
-    notes.closing.append(f"The models play {rounds} rounds, as in the data.")
+    if len(lengths := {len(curve.ratios) for curve in curves}) == 1:
+        settings = settings | {"rounds": min(lengths)}
+    notes.closing.append("The models play as many rounds as the data has.")
     for note in notes.lines():
         logger.info("%s", note)
-    settings = settings | {"rounds": rounds}
-    targets = {c.condition: Target(c.condition, settings, c.ratios, each) for c, each in curves}
+    targets = {}
+    for name, ratios, _, each, own, _ in curves:
+        own = own or landslide_task(CONDITIONS[name], settings)
+        targets[name] = Target(name, own.lasting(len(ratios)), ratios, each)
     names = ["table" if isinstance(item, pd.DataFrame) else str(item) for item in items]
-    return Data(
-        ", ".join(names[:3] + ["..."] * (len(names) > 3)), targets, settings, said + notes.lines()
-    )
+    name = ", ".join(names[:3] + ["..."] * (len(names) > 3))
+    is_paper = set(targets) <= set(CONDITIONS) and (not has_arms or {"low", "high"} <= set(targets))
+    return Data(name, targets, settings, is_paper, said + notes.lines(), warnings)

@@ -21,7 +21,7 @@ class Method:
     protocol: str = "default"
     cohort: int = search.COHORT
     seed: int = 0
-    ignore_trend: bool = False
+    ignore_trend: bool = True
 
     def __post_init__(self) -> None:
         if self.protocol not in search.PROTOCOLS:
@@ -39,15 +39,17 @@ class Method:
     def find(self, problem: Problem) -> Found:
         if not problem.model.parameters:
             return Found(np.empty((1, 0)), "", np.nan)
-        rng = self.stream(1)
-        objective: search.Objective = statistics.ssd1 if problem.has_curves else statistics.ssd2
-        with_trend = problem.has_curves and not self.ignore_trend
-        if self.protocol == "paper":
-            objective = statistics.paper_objective if with_trend else objective
-            return search.breed(problem, objective, rng)
-        if with_trend:
-            return search.match_curves(problem, self.cohort, rng)
-        return search.evolve(problem, objective, self.cohort, rng)
+        paper = self.protocol == "paper"
+        objective: search.Objective
+        if not problem.has_curves:
+            objective = statistics.ssd2
+        elif self.ignore_trend:
+            objective = statistics.ssd1
+        else:
+            objective = statistics.paper_objective if paper else statistics.level_and_trend
+        if paper:
+            return search.breed(problem, objective, self.stream(1))
+        return search.evolve(problem, objective, self.cohort, self.stream(1))
 
     @property
     def fresh_seed(self) -> int:

@@ -9,24 +9,27 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ils_experiments.data.published import CONDITION_TASKS
 from ils_experiments.data.reading import names
 from ils_experiments.data.reading.notes import Notes
 from ils_experiments.data.reading.roles import find_column, find_roles, missing
 from ils_experiments.data.reading.rows import without_clutter
 from ils_experiments.data.reading.sheets import Sheet, load_sheets
 from ils_experiments.data.reading.wide import series_of
-from ils_gym import InputError
+from ils_gym import CONDITIONS, InputError, Task
 
 _RATIO = re.compile(r"(mean|average|avg)?(invest(ment)?)?(ratio|rho|ρ)(mean)?|mean")
 # Names that mark a row as the header, in the form that the reader takes them.
-_HEADER_NAMES = {name: name for name in ("ratio", *CONDITION_TASKS)}
+_HEADER_NAMES = {name: name for name in ("ratio", *CONDITIONS)}
 
 
 class Curve(NamedTuple):
     condition: str
     ratios: np.ndarray
     end: str  # the file and line of its last round
+    # From people's trials:
+    each: np.ndarray | None = None  # their own ratios
+    task: Task | None = None  # as they played it
+    recorded_rounds: int | None = None
 
 
 def _ratio_columns(sheet: Sheet, chosen: Mapping[str, str], task_given: bool = False) -> list[str]:
@@ -77,7 +80,7 @@ def read_curves(
     columns = _ratio_columns(sheet, chosen, condition is not None)
     if not columns:
         error = missing(sheet, "mean ratios, and no investments and incomes", "ratio")
-        raise InputError(f"{error} Or name a column for each of {', '.join(CONDITION_TASKS)}.")
+        raise InputError(f"{error} Or name a column for each of {', '.join(CONDITIONS)}.")
     roles = find_roles(sheet, chosen, ("trial", "block", "condition"))
     sheet = without_clutter(sheet, roles | {"ratio": columns[0]}, notes)
     rounds = roles.get("trial")
@@ -95,8 +98,8 @@ def read_curves(
     elif len(columns) > 1:
         raise missing(sheet, "single column of ratios", "ratio")
     elif "condition" in roles:
-        found = sheet.text(roles["condition"]).map(names.condition, object)
-        sheet.refuse(found == "", roles["condition"], f"Give one of {', '.join(CONDITION_TASKS)}.")
+        found = sheet.map(roles["condition"], names.condition, object)
+        sheet.refuse(found == "", roles["condition"], f"Give one of {', '.join(CONDITIONS)}.")
         for name in dict.fromkeys(found):
             yield _curve(sheet.take(found == name), name, columns[0], rounds)
     elif condition:

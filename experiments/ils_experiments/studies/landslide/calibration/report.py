@@ -1,188 +1,159 @@
-"""The counterparts of the paper's Tables 3 to 5 and Figures 2 to 6."""
+"""What a calibration found, with the counterparts of the paper's Tables 3 to 5."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
-from scipy.stats import t
 
-from ils_experiments.output.figures import COLOURS
-from ils_experiments.output.report import Report
-from ils_experiments.studies.landslide.calibration import tables
+from ils_experiments.output.result import Tables
+from ils_experiments.studies.landslide.calibration.data import Data
 from ils_experiments.studies.landslide.calibration.fits import Fit, Method
 from ils_experiments.studies.landslide.calibration.rivals import LOOSE
-from ils_experiments.studies.landslide.calibration.target import Target, by_block
+from ils_experiments.studies.landslide.calibration.tables import LABELS, MEASURES
+from ils_experiments.studies.landslide.calibration.target import Target
+from ils_gym.words import listed
 
-_HEADINGS = {"r2": "r²"} | {name: name.upper() for name in ("ssd1", "ssd2", "aic1", "aic2")}
-_INTERVALS = (
-    "Error bars are 95% intervals over participants. A model's is for as many as the data has, or "
-    "else as the paper had."
+if TYPE_CHECKING:
+    from ils_experiments.output.report import Report
+
+PAPER = (
+    "Chaturvedi, P. and Dutt, V. (2021). Understanding human decision making in an interactive "
+    "landslide simulator tool via reinforcement learning. Frontiers in Psychology 11, 499422."
 )
+_EVOLUTION = (
+    "Storn, R. and Price, K. (1997). Differential evolution: a simple and efficient heuristic for "
+    "global optimization over continuous spaces. Journal of Global Optimization 11, 341-359."
+)
+_HEADINGS = {"r2": "r²"} | {name: name.upper() for name in ("ssd1", "ssd2", "aic1", "aic2")}
 
 
-def describe(method: Method) -> str:
-    searches = {
-        "default": "The search is differential evolution, with every candidate on the same random "
-        f"numbers and up to {method.cohort:,} simulated people.",
-        "paper": "The search is the paper's genetic algorithm, with as many simulated people as "
-        "real ones. So few let a candidate win by luck.",
-    }
-    return (
-        f"{searches[method.protocol]} Every statistic and plot comes from running the winner again "
-        f"on {method.fresh_people:,} fresh simulated people."
+def _of_condition(target: Target, rows: pd.DataFrame) -> str:
+    best = rows.loc[rows["ssd1"].idxmin()]
+    sentence = (
+        f"In {target.condition}, the data's mean investment ratio is "
+        f"{best['data_mean_ratio']:.2f}. The closest curve is that of {best['model']}, which has "
+        f"a mean of {best['mean_ratio']:.2f} and misses by {best['ssd1'] ** 0.5:.3f} in a typical "
+        "round."
+    )
+    if (simplest := rows.loc[rows["aic1"].idxmin(), "model"]) != best["model"]:
+        sentence += f" Once parameters are charged for (AIC1), {simplest} does best."
+    fitting = list(rows.loc[rows["ssd1"] <= target.tolerance, "model"])
+    who = f"{listed(fitting or ['no model'], 'and')} came that close"
+    return f"{sentence} The data cannot detect a miss under {target.tolerance**0.5:.3f}: {who}."
+
+
+def findings(data: Data, made: Tables) -> Iterator[str]:
+    yield from data.warnings
+    for condition, rows in made["calibration"].groupby("condition", sort=False):
+        yield _of_condition(data.targets[str(condition)], rows)
+    for condition, rows in made["generalisation"].groupby("condition", sort=False):
+        if condition in data.targets:
+            best = rows.loc[rows["ssd1"].idxmin()]
+            yield (
+                f"The best prediction of {condition}, which was held out, is by {best['model']} "
+                f"calibrated on {best['calibrated_on']}: it misses by {best['ssd1'] ** 0.5:.3f} in "
+                "a typical round."
+            )
+        else:
+            yield f"For {condition}, the models predict a mean ratio of {span(rows['mean_ratio'])}."
+    if len(pinned := made["parameters"]["pinned_down"]):
+        yield f"The data pins down {pinned.sum()} of the {len(pinned)} calibrated parameters."
+
+
+def span(values: "pd.Series[float]") -> str:
+    return " to ".join(dict.fromkeys(f"{end:.2f}" for end in (values.min(), values.max())))
+
+
+def evidence(
+    data: Data, fits: Sequence[Fit], method: Method, report: "Report", made: Tables
+) -> None:
+    report.heading("Data")
+    report.text(" ".join(data.notes))
+    add_fits(report, made, fits, fits, "data")
+    add_methods(report, fits, method, "the mean investment ratio by round")
+
+
+def _explain(table: pd.DataFrame) -> Iterator[str]:
+    yield (
+        "A person's investment ratio is all that they have invested so far, over all their income "
+        "so far. SSD2 is the squared gap between the model's mean ratio and the data's. AIC2 is "
+        "ln SSD2 + 2p, for p free parameters, so it judges the overall level alone. Less is better."
+    )
+    if "ssd1" in table:
+        yield (
+            "A curve is the mean ratio by round. SSD1 is the mean squared gap between the model's "
+            "curve and the data's, and r is their correlation. AIC1 is rounds × ln SSD1 + 2p, so "
+            "it judges the whole curve. Where the two AICs disagree, go by AIC1: a curve of the "
+            "wrong shape can have just the right mean, and AIC2 then rewards luck. Compare either "
+            "only within one condition."
+        )
+    if "objective" in table:
+        yield "The objective is SSD1 + 1 − r·|r|, which weighs a curve's shape far above its level."
+    yield (
+        "The search score is the winner's on the search's own random numbers. If it is far below "
+        "the same statistic here, the winner was lucky."
     )
 
 
-def _margin(sd: Any, people: Any) -> Any:
-    return t.ppf(0.975, np.maximum(people - 1, 1)) * sd / np.sqrt(people)
+def _add_scores(report: "Report", table: pd.DataFrame, caption: str) -> None:
+    shown = table.filter([*LABELS, *MEASURES, "search_score"]).rename(columns=_HEADINGS)
+    by_condition = pd.concat(rows for _, rows in shown.groupby("condition", sort=False))
+    report.table(by_condition, caption, keys=len(LABELS))
+    if "note" in table:
+        for note, rows in table.groupby("note"):
+            cases = dict.fromkeys(rows["model"] + " calibrated on " + rows["calibrated_on"])
+            report.text(f"{note} This applies to: {', '.join(cases)}.")
 
 
-def _observed(target: Target) -> tuple[np.ndarray, np.ndarray]:
-    """The data's `by_block` means and their margins, which are 0 where they are unknown."""
-    assert target.curve is not None
-    means = by_block(target.curve)
-    if target.ratios is None:
-        return means, np.zeros_like(means)
-    people = pd.DataFrame(by_block(target.ratios))
-    return means, np.nan_to_num(_margin(people.std(), people.count()).to_numpy())
-
-
-def _draw_means(axes: Any, fits: Sequence[Fit], condition: str, data_label: str) -> None:
-    target = fits[0].runs[condition].target
-    for place, fit in enumerate(fits):
-        run = fit.runs[condition]
-        margin = _margin(run.block_sd[-1], target.people)
-        axes.bar(place, run.curve.mean(), yerr=margin, color=COLOURS[place % len(COLOURS)])
-    means, margins = _observed(target)
-    axes.bar(-1, means[-1], yerr=margins[-1] or None, color="0.35")
-    axes.axhline(means[-1], color="0.35", lw=0.8, ls=":")
-    names = [data_label, *(fit.name for fit in fits)]
-    axes.set_xticks(range(-1, len(fits)), names, rotation=30, ha="right")
-    axes.set(title=condition, ylabel="mean investment ratio")
-
-
-def _draw_blocks(
-    axes: Any, fits: Sequence[Fit], condition: str, colours: dict[str, str], data_label: str
+def add_fits(
+    report: "Report", made: Tables, main: Sequence[Fit], every: Sequence[Fit], data_label: str
 ) -> None:
-    target = fits[0].runs[condition].target
-    blocks = np.arange(1, len(fits[0].runs[condition].block_sd))
-    for place, fit in enumerate(fits):
-        run, shift = fit.runs[condition], 0.4 * ((place + 1) / (len(fits) + 1) - 0.5)
-        means, margins = by_block(run.curve)[:-1], _margin(run.block_sd[:-1], target.people)
-        style = {"color": colours[fit.name], "marker": ".", "elinewidth": 0.6}
-        axes.errorbar(blocks + shift, means, margins, label=fit.name, **style)
-    if target.has_curve:
-        means, margins = _observed(target)
-        axes.errorbar(blocks - 0.2, means[:-1], margins[:-1], fmt="ko-", lw=2, label=data_label)
-    elif target.curve is not None:
-        axes.axhline(target.curve[0], color="black", ls="--", label=f"{data_label}, overall mean")
-    axes.set(xticks=blocks, xlabel="block of rounds", ylabel="investment ratio")
+    from ils_experiments.studies.landslide.calibration import figures  # imports Matplotlib
 
-
-def _add_blocks(
-    report: Report, groups: dict[tuple[str, str], list[Fit]], caption: str, data_label: str
-) -> None:
-    """A panel for each (title, condition)."""
-    names = dict.fromkeys(fit.name for fits in groups.values() for fit in fits)
-    colours = {name: COLOURS[place % len(COLOURS)] for place, name in enumerate(names)}
-    with report.panels("figure", f"{caption} {_INTERVALS}", len(groups), sharey=True) as panels:
-        for axes, ((title, condition), fits) in zip(panels, groups.items(), strict=True):
-            _draw_blocks(axes, fits, condition, colours, data_label)
-            axes.set_title(title)
-
-
-def _add_scores(report: Report, table: pd.DataFrame, caption: str) -> None:
-    shown = [name for name in (*tables.LABELS, *tables.MEASURES) if name in table]
-    order = ["condition", "calibrated_on"]
-    grouped = pd.concat(rows for _, rows in table[shown].groupby(order, sort=False))
-    for name in {"ssd1", "ssd2"}.intersection(shown):
-        grouped[name] = grouped[name].map("{:.2e}".format)
-    report.table(grouped.rename(columns=_HEADINGS), caption)
-    for note, rows in table.groupby("note") if "note" in table else ():
-        cases = dict.fromkeys(rows["model"] + " calibrated on " + rows["calibrated_on"])
-        report.text(f"{note} This applies to: {', '.join(cases)}.")
-
-
-def add_calibration(report: Report, fits: Sequence[Fit], data_label: str) -> None:
+    with_trend = any("r" in fit.found.minimised for fit in every)
+    calibration, generalisation = (
+        made[name].drop(columns=[] if with_trend else "objective", errors="ignore")
+        for name in ("calibration", "generalisation")
+    )
     report.heading("Calibration")
-    caption = "Fit to the calibration conditions, as in the paper's Table 3. Lower AIC is better."
-    _add_scores(report, tables.calibration(fits), caption)
-    groups: dict[tuple[str, str], list[Fit]] = {}
-    for fit in fits:
-        for condition in fit.conditions:
-            groups.setdefault((condition, condition), []).append(fit)
-    caption = f"Means over rounds and people, as in Figure 2. {_INTERVALS}"
-    with report.panels("figure", caption, len(groups), sharey=True) as panels:
-        for axes, ((_, condition), group) in zip(panels, groups.items(), strict=True):
-            _draw_means(axes, group, condition, data_label)
-    _add_blocks(report, groups, "By block, as in Figures 3 and 4.", data_label)
-
-
-def add_generalisation(report: Report, fits: Sequence[Fit], data_label: str) -> None:
-    groups: dict[tuple[str, str], list[Fit]] = {}
-    for fit in fits:
-        for condition in (name for name in fit.runs if name not in fit.conditions):
-            title = f"{condition}, calibrated on {fit.calibrated_on}"
-            groups.setdefault((title, condition), []).append(fit)
-    if groups:
+    for paragraph in _explain(calibration):
+        report.text(paragraph)
+    _add_scores(report, calibration, "The fit to each condition, as in the paper's Table 3.")
+    figures.means(report, main, data_label)
+    figures.blocks(report, main, data_label, calibrated=True)
+    if len(generalisation):
         report.heading("Generalisation")
         caption = (
-            "The same parameters in conditions that they were not calibrated on, as in Table 4. "
-            "Where there is no data, there is a prediction and no statistic."
+            "The same parameters in conditions that they were not calibrated on, as in the paper's "
+            "Table 4. Where there is no data, there is a prediction and no statistic."
         )
-        _add_scores(report, tables.generalisation(fits), caption)
-        _add_blocks(report, groups, "By block, as in Figures 5 and 6.", data_label)
-
-
-def add_parameters(report: Report, fits: Sequence[Fit]) -> None:
-    searched = [fit for fit in fits if fit.parameters]
-    if not searched:
-        return
-    report.heading("Parameters")
-    report.text(
-        "A rival is another parameter set whose result the data cannot tell from the winner's. A "
-        f"parameter is not pinned down where rivals span {LOOSE:.0%} or more of its bounds: do "
-        "not interpret its value. The spans, in brackets, are those found; the true ones may be "
-        "wider."
-    )
-    rows = [
-        {
-            "model": fit.name,
-            "calibrated on": fit.calibrated_on,
-            "parameters": "; ".join(
-                f"{name} {value:.3g} ({low:.3g} to {high:.3g})"
-                for (name, value), (low, high) in zip(
-                    fit.parameters.items(), fit.rival_spans.T, strict=True
-                )
-            ),
-            "not pinned down": ", ".join(fit.not_pinned_down),
-            "minimised": fit.found.minimised,
-            "score in the search": fit.found.score,
-        }
-        for fit in searched
-    ]
-    report.table(pd.DataFrame(rows), "Calibrated parameters, as in Table 5.")
-
-
-def of_data(fits: Sequence[Fit], method: Method, notes: Sequence[str]) -> Report:
-    """The report of `ils calibrate`."""
-    report = Report("Models calibrated to landslide investments")
-    report.text(" ".join(notes))
-    report.text(describe(method))
-    report.text(
-        "A curve is the mean investment ratio by round. SSD1 is the mean squared gap between the "
-        "model's curve and the data's, SSD2 the squared gap between their means, and r their "
-        "correlation. The objective is SSD1 + 1 − r·|r|, which weighs a curve's shape far more "
-        "than its level, so read SSD1 too. Tables and figures are numbered as in Chaturvedi and "
-        "Dutt (2021)."
-    )
-    if len({fit.found.minimised for fit in fits if fit.parameters}) > 1:
+        _add_scores(report, generalisation, caption)
+        figures.blocks(report, every, data_label, calibrated=False)
+    if len(made["parameters"]):
+        report.heading("Parameters")
         report.text(
-            "Some models reproduce a curve outright, and there SSD1 alone was minimised: see the "
-            "last table. To compare every model on SSD1 alone, pass --ignore-trend."
+            "A rival is another parameter set whose result the data cannot tell from the winner's. "
+            f"A parameter is not pinned down where rivals span {LOOSE:.0%} or more of its bounds: "
+            "do not interpret its value. The spans are those found, and the true ones may be wider."
         )
-    add_calibration(report, fits, "data")
-    add_generalisation(report, fits, "data")
-    add_parameters(report, fits)
-    return report
+        report.table(made["parameters"], "As in the paper's Table 5.", keys=3)
+
+
+def add_methods(report: "Report", fits: Sequence[Fit], method: Method, matched: str) -> None:
+    search = "the paper's genetic algorithm, with as many simulated people as real ones"
+    works = [PAPER]
+    if method.protocol == "default":
+        search = (
+            "differential evolution (Storn and Price 1997), with every candidate on the same "
+            f"random numbers and up to {method.cohort:,} simulated people"
+        )
+        works.append(_EVOLUTION)
+    models = listed(list(dict.fromkeys(fit.name for fit in fits)), "and")
+    objectives = [fit.found.minimised for fit in fits if fit.parameters]
+    searched = f" We minimised {objectives[0]} by {search}." if objectives else ""
+    report.methods(
+        f"Following Chaturvedi and Dutt (2021), we calibrated {models} to {matched}.{searched} "
+        "Every statistic and plot comes from running the winner again on "
+        f"{method.fresh_people:,} fresh simulated people.",
+        works,
+    )

@@ -24,11 +24,11 @@ def spans(problem: Problem, found: np.ndarray, cohort: int, rng: np.random.Gener
     winner, (low, high), seed = found[0], problem.bounds, search.new_seed(rng)
     own = problem.curves(winner[None], cohort // 2, seed)
     distance = statistics.ssd1 if problem.has_curves else statistics.ssd2
-    allowed = [[max(search.REPRODUCED, 4 * t.sampling_variance)] for t in problem.targets]
+    allowed = np.array([[target.tolerance] for target in problem.targets])
 
     def widened(span: np.ndarray, candidates: np.ndarray) -> np.ndarray:
-        curves = problem.curves(candidates, cohort // 2, seed)
-        rivals = np.vstack([span, candidates[(distance(curves, own) <= allowed).all(axis=0)]])
+        gaps = list(map(distance, problem.curves(candidates, cohort // 2, seed), own))
+        rivals = np.vstack([span, candidates[(gaps <= allowed).all(axis=0)]])
         return np.array([rivals.min(axis=0), rivals.max(axis=0)])
 
     # First the search's runners-up, and the winner with one parameter at a time moved.

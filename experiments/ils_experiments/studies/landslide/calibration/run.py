@@ -2,23 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
-import pandas as pd
-
-from ils_agents import Context, Model, model_class
+from ils_agents import Context
 from ils_agents.catalogue import ModelLike
-from ils_experiments.data.published import CONDITION_TASKS, LANDSLIDE_MODELS
+from ils_experiments.data.published import LANDSLIDE_MODELS
 from ils_experiments.data.reading.sources import Source
+from ils_experiments.inference.design import model_classes
 from ils_experiments.jobs import parallel
-from ils_experiments.output import files as results
-from ils_experiments.output.destinations import PathLike, check_folder
-from ils_experiments.studies.landslide.calibration import tables
+from ils_experiments.output.destinations import PathLike, claim_folder
+from ils_experiments.output.files import run_record
+from ils_experiments.output.result import Contents, Result
+from ils_experiments.studies.landslide.calibration import report, tables
 from ils_experiments.studies.landslide.calibration.data import Data, read_data
 from ils_experiments.studies.landslide.calibration.fits import Method, fit
 from ils_experiments.studies.landslide.calibration.search import COHORT, Problem
 from ils_experiments.studies.landslide.calibration.target import Target
-from ils_gym import InputError
+from ils_gym import CONDITIONS, InputError, make_task
 from ils_gym.checks import as_list, unknown
 
 MODELS = (*LANDSLIDE_MODELS, "reactive", "random")
@@ -31,7 +32,7 @@ def calibrate(
     calibrate_on: str | Sequence[str] = (),
     generalise_to: str | Sequence[str] = (),
     joint: bool = False,
-    ignore_trend: bool = False,
+    ignore_trend: bool | None = None,
     protocol: str = "default",
     cohort: int = COHORT,
     task: str | None = None,
@@ -43,72 +44,74 @@ def calibrate(
     scheduler: str | None = None,
     out: PathLike | None = None,
     overwrite: bool = False,
-) -> pd.DataFrame:
+) -> Result:
     """Statistics and parameters, a row for each model and calibration condition.
 
     `files` are paths or DataFrames, of people's trials or of mean curves. Each model is calibrated
-    on low and on high unless `calibrate_on` names others, singly or else `joint`ly. `out` also gets
-    how it generalises, by default to the data's other conditions.
+    on low and on high, or on each of a study's own arms, singly or else `joint`ly. The search
+    minimises SSD1, and adds a term for r with `ignore_trend=False` or the paper's protocol.
     """
-    check_folder(out, tables.FILES, overwrite)
+    ignore_trend = protocol != "paper" if ignore_trend is None else ignore_trend
     method = Method(protocol, cohort, seed, ignore_trend)
-    data = read_data(files, task, dict(task_settings or {}), columns or {}, include_unfinished)
-    targets, others = _split(data, _conditions(calibrate_on), _conditions(generalise_to))
-    classes = _classes(models, Context.of(targets[0].task))
-    groups = [targets] if joint else [[target] for target in targets]
-    parts = [(Problem(model, group), others, method) for group in groups for model in classes]
-
-    with parallel.workers(jobs, scheduler, out) as pool:
+    with claim_folder(out, tables.FILES, overwrite), parallel.workers(jobs, scheduler, out) as pool:
+        data = read_data(files, task, dict(task_settings or {}), columns or {}, include_unfinished)
+        targets, others = _split(data, _named(calibrate_on, data), _named(generalise_to, data))
+        classes = model_classes(models or MODELS, Context.of(targets[0].task), tables.COLUMNS)
+        groups = [targets] if joint else [[target] for target in targets]
+        parts = [(Problem(model, group), others, method) for group in groups for model in classes]
         fits = pool.map(fit, parts, "Calibrating")
+        record = asdict(method) | {
+            "files": files,
+            "models": classes,
+            "calibrate_on": [target.condition for target in targets],
+            "generalise_to": [target.condition for target in others],
+            "joint": joint,
+            "task": task,
+            "task_settings": data.settings,
+            "columns": columns,
+            "include_unfinished": include_unfinished,
+        }
+        contents = Contents(
+            "Models calibrated to landslide investments",
+            run_record("calibrate", record),
+            tables.of_fits(fits, fits),
+            lambda made: list(report.findings(data, made)),
+            partial(report.evidence, data, fits, method),
+        )
+        result = Result.of(contents)
         if out is not None:
-            from ils_experiments.studies.landslide.calibration import report as page
-
-            record = asdict(method) | {
-                "files": files,
-                "models": classes,
-                "calibrate_on": [target.condition for target in targets],
-                "generalise_to": [target.condition for target in others],
-                "joint": joint,
-                "task": task,
-                "task_settings": data.settings,
-                "columns": columns,
-                "include_unfinished": include_unfinished,
-            }
-            report = page.of_data(fits, method, data.notes)
-            made = tables.by_file(fits)
-            results.write_folder(out, made, report, results.run_record("calibrate", record))
-    return tables.calibration(fits)
+            result.save(out, overwrite=True)
+    return result
 
 
-def _conditions(names: str | Sequence[str]) -> list[str]:
-    listed = ",".join(as_list(names)).lower().replace(",", " ").split()
-    for name in listed:
-        if name not in CONDITION_TASKS:
-            raise unknown("condition", name, CONDITION_TASKS)
-    return list(dict.fromkeys(listed))
+def _named(given: str | Sequence[str], data: Data) -> list[str]:
+    """The conditions that these names, or lists of names, stand for."""
+    known = {name.casefold(): name for name in (*CONDITIONS, *data.targets)}
+    found = []
+    for text in as_list(given):
+        for name in [text] if text.casefold() in known else text.replace(",", " ").split():
+            if name.casefold() not in known:
+                raise unknown("condition", name, known.values())
+            found.append(name if name in data.targets else known[name.casefold()])
+    return list(dict.fromkeys(found))
 
 
-def _split(data: Data, calibrate_on: list[str], to: list[str]) -> tuple[list[Target], list[Target]]:
+def _split(data: Data, on: list[str], to: list[str]) -> tuple[list[Target], list[Target]]:
     """The conditions to calibrate on, and those to generalise to."""
-    calibrate_on = calibrate_on or ["low", "high"]
-    usable = [name for name in calibrate_on if name in data.targets] or list(data.targets)
-    advice = f"Add its data, or pass {' '.join(f'--calibrate-on {name}' for name in usable)}."
-    targets = [data.target(name, advice) for name in calibrate_on]
-    if both := [name for name in to if name in calibrate_on]:
+    if not on:
+        on = ["low", "high"] if data.follows_paper else [n for n in data.targets if n not in to]
+    if both := [name for name in to if name in on]:
         raise InputError(f"{both[0]} is calibrated on, so leave it out of --generalise-to.")
-    to = to or [name for name in data.targets if name not in calibrate_on]
+    if not on:
+        raise InputError("That leaves nothing to calibrate on. Take a name out of --generalise-to.")
+    usable = [name for name in on if name in data.targets] or list(data.targets)
+    advice = f"Add its data, or pass {' '.join(f'--calibrate-on {name}' for name in usable)}."
+    targets = [data.target(name, advice) for name in on]
+    to = to or [name for name in data.targets if name not in on]
     others = [data.target(name, "Add its data, or leave it out of --generalise-to.") for name in to]
-    if not others and "medium" not in calibrate_on:
-        others = [Target("medium", data.settings)]
+    if not others and data.follows_paper and "medium" not in on:
+        # The task that people played, but for the chances of damage.
+        medium = make_task(CONDITIONS["medium"], **data.settings).keywords
+        chances = {name: medium[name] for name in ("p_property", "p_injury", "p_fatality")}
+        others = [Target("medium", targets[0].task.changed(**chances))]
     return targets, others
-
-
-def _classes(models: ModelLike | Sequence[ModelLike], context: Context) -> list[type[Model]]:
-    found: dict[str, type[Model]] = {}
-    listed = as_list(MODELS if models is None else models) or MODELS
-    for model in (model_class(name, context) for name in dict.fromkeys(listed)):
-        if found.setdefault(model.name, model) is not model:
-            raise InputError(f"Two models are named {model.name}. Rename one of them.")
-        if taken := [name for name in model.parameters if name in tables.COLUMNS]:
-            raise InputError(f"{model.name}: {taken[0]} names a result. Rename that parameter.")
-    return list(found.values())

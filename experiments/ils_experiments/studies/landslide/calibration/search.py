@@ -1,6 +1,6 @@
 """Two searches for the parameters whose simulated curves best match the data."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -14,8 +14,6 @@ Objective: TypeAlias = Callable[[np.ndarray, np.ndarray], Any]
 
 PROTOCOLS = ("default", "paper")
 COHORT = 4096
-REPRODUCED = 1e-4  # an SSD1 below this is a miss of under 0.01 in a typical round
-PRECISE = 100  # people, below which a curve is too rough for that to mean anything
 
 _SCREENED = 256
 # Each stage divides the cohort by a number, and evolves so many candidates for so many generations.
@@ -57,35 +55,18 @@ class Problem:
         values: np.ndarray = np.minimum(low + (high - low) * crowded, high)
         return values
 
-    def curves(self, candidates: np.ndarray, people: int, seed: int) -> np.ndarray:
-        """(conditions, candidates, rounds)."""
-        return np.array(
-            [
-                cohorts.mean_curves(t.task, self.model, candidates, people, seed)
-                for t in self.targets
-            ]
-        )
+    def curves(self, candidates: np.ndarray, people: int, seed: int) -> list[np.ndarray]:
+        """(candidates, rounds) for each condition."""
+        tasks = [target.task for target in self.targets]
+        return [cohorts.mean_curves(task, self.model, candidates, people, seed) for task in tasks]
 
-    def score(self, objective: Objective, curves: Sequence[np.ndarray] | np.ndarray) -> Any:
+    def score(self, objective: Objective, curves: Iterable[np.ndarray]) -> Any:
         data: list[Any] = [target.curve for target in self.targets]
         return np.mean(list(map(objective, curves, data)), axis=0)
 
 
 def new_seed(rng: np.random.Generator) -> int:
     return int(rng.integers(2**63))
-
-
-def match_curves(problem: Problem, cohort: int, rng: np.random.Generator) -> Found:
-    """Minimises SSD1 + 1 − r·|r|, unless some parameters reproduce a precise curve outright.
-
-    What is left of a reproduced curve is noise. On a nearly flat curve the r term would chase that
-    noise, and give up a far better SSD1 for it.
-    """
-    if all(target.ratios is None or target.people >= PRECISE for target in problem.targets):
-        closest = evolve(problem, statistics.ssd1, cohort, rng)
-        if closest.score < REPRODUCED:
-            return closest
-    return evolve(problem, statistics.level_and_trend, cohort, rng)
 
 
 def evolve(problem: Problem, objective: Objective, cohort: int, rng: np.random.Generator) -> Found:
@@ -95,19 +76,20 @@ def evolve(problem: Problem, objective: Objective, cohort: int, rng: np.random.G
 
     def scores(points: np.ndarray, people: int, seed: int, luck: Any) -> Any:
         curves = problem.curves(problem.values(points.T), people, seed)
-        return problem.score(objective, curves - luck)
+        return problem.score(objective, map(np.subtract, curves, luck))
 
     dimensions = len(problem.model.parameters)
     points = qmc.Sobol(dimensions, rng=rng).random(_SCREENED)
-    points = points[scores(points.T, cohort // _STAGES[0][0], new_seed(rng), 0).argsort()]
+    screened = problem.curves(problem.values(points), cohort // _STAGES[0][0], new_seed(rng))
+    points = points[problem.score(objective, screened).argsort()]
     for divisor, candidates, generations in _STAGES:
         people, seed, leader = cohort // divisor, new_seed(rng), problem.values(points[:1])
         # Candidates share their luck, so a far larger run of the leader shows how to take it out.
-        luck = problem.curves(leader, people, seed) - problem.curves(leader, 16 * people, seed)
+        small, large = (problem.curves(leader, size, seed) for size in (people, 16 * people))
         result = differential_evolution(
             scores,
             [(0, 1)] * dimensions,
-            args=(people, seed, luck),
+            args=(people, seed, list(map(np.subtract, small, large))),
             init=points[:candidates],
             maxiter=generations,
             recombination=0.9,

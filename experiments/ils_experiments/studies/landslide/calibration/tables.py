@@ -36,7 +36,8 @@ def _measures(run: Run, parameters: int) -> dict[str, Any]:
     return row | {"note": " ".join(notes)} if notes else row
 
 
-def _scores(fits: Sequence[Fit], calibrated: bool) -> pd.DataFrame:
+def scores(fits: Sequence[Fit], calibrated: bool) -> pd.DataFrame:
+    """In the conditions that each model was calibrated on, or else in the others."""
     rows = []
     for fit in fits:
         searched = {"minimised": fit.found.minimised, "search_score": fit.found.score}
@@ -54,14 +55,6 @@ def _scores(fits: Sequence[Fit], calibrated: bool) -> pd.DataFrame:
     table = pd.DataFrame(rows)
     ours = [name for name in COLUMNS if name in table]
     return table[[*ours, *table.columns.drop(ours)]]
-
-
-def calibration(fits: Sequence[Fit]) -> pd.DataFrame:
-    return _scores(fits, calibrated=True)
-
-
-def generalisation(fits: Sequence[Fit]) -> pd.DataFrame:
-    return _scores(fits, calibrated=False)
 
 
 def parameters(fits: Sequence[Fit]) -> pd.DataFrame:
@@ -83,9 +76,14 @@ def curves(fits: Sequence[Fit]) -> pd.DataFrame:
         )
         for fit in fits
         for condition, run in fit.runs.items()
-    )
+    ).reset_index(drop=True)
 
 
-def by_file(fits: Sequence[Fit]) -> dict[str, pd.DataFrame]:
-    makers = (calibration, generalisation, parameters, curves)
-    return {name: make(fits) for name, make in zip(FILES, makers, strict=True)}
+def of_fits(main: Sequence[Fit], every: Sequence[Fit]) -> dict[str, Any]:
+    """The tables of FILES. The calibration table has only the `main` fits."""
+    return {
+        "calibration": scores(main, calibrated=True),
+        "generalisation": scores(every, calibrated=False),
+        "parameters": parameters(every),
+        "curves": curves(every),
+    }

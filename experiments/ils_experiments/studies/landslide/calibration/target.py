@@ -5,24 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from ils_experiments.data.published import CONDITION_TASKS, LANDSLIDE_PEOPLE
-from ils_gym import InputError, Task, make_task
+from ils_experiments.data.published import LANDSLIDE_PEOPLE
+from ils_gym import CONDITIONS, InputError, Task, make_task
+from ils_gym.checks import unknown
 
 BLOCKS = 6
 MAX_ROUNDS = 1000
+CLOSE = 0.02  # a model matches a mean ratio if it comes this near
 
 
 @dataclass(frozen=True)
 class Target:
     condition: str
-    settings: dict[str, Any]  # the task's keywords
+    task: Task
     # The mean ratio: one value for each round, a single value for all of them, or none.
     curve: np.ndarray | None = None
     ratios: np.ndarray | None = None  # (people, rounds), NaN where a person has no ratio
-
-    @property
-    def task(self) -> Task:
-        return make_task(CONDITION_TASKS[self.condition], **self.settings)
 
     @property
     def has_curve(self) -> bool:
@@ -45,15 +43,24 @@ class Target:
         counts = np.isfinite(self.ratios).sum(axis=0)
         return float(np.mean(np.nanvar(self.ratios, axis=0) / np.maximum(counts - 1, 1)))
 
+    @property
+    def tolerance(self) -> float:
+        """The SSD1 that the data cannot tell from 0: two standard errors, or 0.01 if more."""
+        return max(0.01**2, 4 * self.sampling_variance)
 
-def check_settings(settings: dict[str, Any]) -> None:
-    task: Any = Target("medium", settings).task
-    if task.continuous:
+
+def landslide_task(name: str, settings: dict[str, Any]) -> Task:
+    """The task of this id, refused unless calibration can use it."""
+    if not make_task(name).invests:
+        raise unknown("landslide task", name, CONDITIONS.values())
+    task = make_task(name, **settings)
+    if not task.n_actions:
         raise InputError(
             "The models choose among bins, even where people typed amounts. Leave out continuous."
         )
     if not 2 <= task.horizon <= MAX_ROUNDS:
         raise InputError(f"Calibration takes 2 to {MAX_ROUNDS:,} rounds, not {task.horizon:,}.")
+    return task
 
 
 def by_block(ratios: np.ndarray) -> np.ndarray:

@@ -12,9 +12,7 @@ from ils_experiments.data.published import LANDSLIDE_MEAN_RATIO
 from ils_experiments.jobs.parallel import Workers
 from ils_experiments.studies.landslide.calibration.fits import MIN_COHORT, Fit, Method
 from ils_experiments.studies.landslide.calibration.search import Problem
-from ils_experiments.studies.landslide.calibration.target import Target
-
-CLOSE = 0.02  # a model reaches a mean if it comes this near
+from ils_experiments.studies.landslide.calibration.target import CLOSE, Target
 
 # The paper gives no value for any of these.
 VARIATIONS: tuple[dict[str, Any], ...] = (
@@ -31,7 +29,7 @@ def furthest(model: type[Model], target: Target, towards: float, method: Method)
     # Nothing has to be matched finely here, so a smaller cohort will do.
     found = Method(cohort=max(MIN_COHORT, method.cohort // 4), seed=method.seed).find(problem)
     curves = problem.curves(found.candidates[:1], method.fresh_people, method.fresh_seed)
-    return float(curves.mean())
+    return float(curves[0].mean())
 
 
 def reach_table(
@@ -58,7 +56,7 @@ def sensitivity_table(
     rows: list[dict[str, Any]] = []
     parts = []
     for change in VARIATIONS:
-        target = replace(high, settings=high.settings | change)
+        target = replace(high, task=high.task.changed(**change))
         name = ", ".join(f"{keyword}={value}" for keyword, value in change.items())
         rows += [{"setting": name, "model": model.name} for model in models]
         parts += [(model, target, 1.0, method) for model in models]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,15 @@ import pandas as pd
 from ils_agents import model_class
 from ils_experiments.data.published import LANDSLIDE_MEAN_RATIO, LANDSLIDE_MODELS
 from ils_experiments.jobs import parallel
-from ils_experiments.output import files as results
-from ils_experiments.output.destinations import PathLike, check_folder
+from ils_experiments.output.destinations import PathLike, claim_folder
+from ils_experiments.output.files import run_record
+from ils_experiments.output.result import Contents, Result
 from ils_experiments.studies.landslide.calibration import tables
 from ils_experiments.studies.landslide.calibration.fits import Method, fit
 from ils_experiments.studies.landslide.calibration.search import COHORT, Problem
-from ils_experiments.studies.landslide.calibration.target import Target, check_settings
-from ils_experiments.studies.landslide.replication import reach, verdicts
+from ils_experiments.studies.landslide.calibration.target import Target, landslide_task
+from ils_experiments.studies.landslide.replication import reach, report, verdicts
+from ils_gym import CONDITIONS
 
 FILES = (*tables.FILES, "claims.csv", "reach.csv", "sensitivity.csv")
 
@@ -31,43 +34,38 @@ def replicate_landslide(
     scheduler: str | None = None,
     out: PathLike | None = None,
     overwrite: bool = False,
-) -> pd.DataFrame:
+) -> Result:
     """Each model calibrated to the published means, a row per model and condition.
 
     The paper's models are calibrated on each condition singly, and `reactive` on both jointly.
     """
-    check_folder(out, FILES, overwrite)
     method, settings = Method(protocol, cohort, seed), dict(task_settings or {})
-    check_settings(settings)
-    both = [Target(name, settings, np.array([mean])) for name, mean in LANDSLIDE_MEAN_RATIO.items()]
-    medium = [Target("medium", settings)]
+    tasks = {name: landslide_task(id, settings) for name, id in CONDITIONS.items()}
+    both = [Target(name, tasks[name], np.array([m])) for name, m in LANDSLIDE_MEAN_RATIO.items()]
+    medium = [Target("medium", tasks["medium"])]
     four = [model_class(name) for name in LANDSLIDE_MODELS]
     singly = [Problem(model, [t]) for t in both for model in (*four, model_class("random"))]
     jointly = [Problem(model, both) for model in (model_class("reactive"), *four)]
 
-    with parallel.workers(jobs, scheduler, out) as pool:
+    with claim_folder(out, FILES, overwrite), parallel.workers(jobs, scheduler, out) as pool:
         fits = pool.map(fit, [(p, medium, method) for p in singly + jointly], "Calibrating")
-        # The four models' joint sets serve only to predict medium.
-        main = fits[: len(singly) + 1]
-        calibration = tables.calibration(main)
-        if out is None:
-            return calibration
-        ranges = reach.reach_table(fits, both, method, pool)
-        sensitivity = reach.sensitivity_table(four, both[-1], method, pool)
-        of_paper = verdicts.of_paper(fits)
-        of_project = verdicts.of_project(main[-1], ranges, sensitivity)
+        main = fits[: len(singly) + 1]  # the four models' joint sets serve only to predict medium
+        ranges = cache(lambda: reach.reach_table(fits, both, method, pool))
+        sensitivity = cache(lambda: reach.sensitivity_table(four, both[-1], method, pool))
 
-        from ils_experiments.studies.landslide.replication import report as page
+        def claims() -> pd.DataFrame:
+            of_project = verdicts.of_project(main[-1], ranges(), sensitivity())
+            return pd.concat([verdicts.of_paper(fits), of_project], ignore_index=True)
 
-        report = page.opening(of_paper, of_project, method)
-        page.add_reach(report, ranges, sensitivity)
-        page.add_fits(report, main, fits)
-        made = tables.by_file(fits) | {
-            "calibration.csv": calibration,
-            "claims.csv": pd.concat([of_paper.assign(of="paper"), of_project.assign(of="project")]),
-            "reach.csv": ranges,
-            "sensitivity.csv": sensitivity,
-        }
-        record = asdict(method) | {"task_settings": settings}
-        results.write_folder(out, made, report, results.run_record("replicate landslide", record))
-    return calibration
+        contents = Contents(
+            "The landslide study of Chaturvedi and Dutt (2021), rerun",
+            run_record("replicate landslide", asdict(method) | {"task_settings": settings}),
+            tables.of_fits(main, fits)
+            | {"claims": claims, "reach": ranges, "sensitivity": sensitivity},
+            lambda made: list(report.findings(made)),
+            partial(report.evidence, main, fits, method),
+        )
+        result = Result.of(contents)
+        if out is not None:
+            result.save(out, overwrite=True)
+    return result

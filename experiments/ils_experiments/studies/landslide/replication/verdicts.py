@@ -8,7 +8,8 @@ from ils_experiments.data.published import LANDSLIDE_MEAN_RATIO, LANDSLIDE_MODEL
 from ils_experiments.studies.claims import UNTESTABLE, Claim, verdict
 from ils_experiments.studies.landslide.calibration import tables
 from ils_experiments.studies.landslide.calibration.fits import Fit
-from ils_experiments.studies.landslide.replication.reach import CLOSE
+from ils_experiments.studies.landslide.calibration.report import span
+from ils_experiments.studies.landslide.calibration.target import CLOSE
 
 _BEST_AIC2 = {"low": ("random", "ev-pu"), "high": ("random", "ev")}
 # What the paper says of PVL-2's parameters, as a test of their values in low and in high.
@@ -24,17 +25,13 @@ def _miss(fit: Fit, condition: str) -> float:
     return abs(float(fit.runs[condition].curve.mean()) - LANDSLIDE_MEAN_RATIO[condition])
 
 
-def _span(values: pd.Series) -> str:
-    return " to ".join(dict.fromkeys(f"{end:.2f}" for end in (values.min(), values.max())))
-
-
 def _of_means(condition: str, scores: pd.DataFrame) -> Iterator[Claim]:
     rows = scores[scores["calibrated_on"] == condition].set_index("model")
     people, means = LANDSLIDE_MEAN_RATIO[condition], rows.loc[list(LANDSLIDE_MODELS), "mean_ratio"]
     close = means.index[abs(means - people) <= CLOSE]
     yield Claim(
         f"The four models account for how much people invest in {condition}",
-        f"Their mean ratio is {_span(means)}, and people's is {people}. "
+        f"Their mean ratio is {span(means)}, and people's is {people}. "
         f"Within {CLOSE}: {', '.join(close) or 'none'}.",
         verdict(len(close) == len(means)),
     )
@@ -65,7 +62,7 @@ def of_parameters(low: Fit, high: Fit) -> Iterator[Claim]:
 
 
 def of_paper(fits: Sequence[Fit]) -> pd.DataFrame:
-    scores, predicted = tables.calibration(fits), tables.generalisation(fits)
+    scores, predicted = tables.scores(fits, calibrated=True), tables.scores(fits, calibrated=False)
     medium = predicted.loc[predicted["model"].isin(LANDSLIDE_MODELS), "mean_ratio"]
     pvl2 = {fit.calibrated_on: fit for fit in fits if fit.name == "pvl2"}
     untestable = {
@@ -74,20 +71,12 @@ def of_paper(fits: Sequence[Fit]) -> pd.DataFrame:
         ),
         "By R² and AIC1, PVL calibrates best": "Both statistics need people's curves.",
         "PVL-2 generalises best to medium, and every model does better there than random": (
-            f"The four models predict {_span(medium)}. No figure for people is published."
+            f"The four models predict {span(medium)}. No figure for people is published."
         ),
     }
-    return pd.DataFrame(
-        [
-            *(
-                claim
-                for condition in LANDSLIDE_MEAN_RATIO
-                for claim in _of_means(condition, scores)
-            ),
-            *(Claim(claim, finding, UNTESTABLE) for claim, finding in untestable.items()),
-            *of_parameters(pvl2["low"], pvl2["high"]),
-        ]
-    )
+    claims = [claim for name in LANDSLIDE_MEAN_RATIO for claim in _of_means(name, scores)]
+    claims += [Claim(claim, finding, UNTESTABLE) for claim, finding in untestable.items()]
+    return pd.DataFrame([*claims, *of_parameters(pvl2["low"], pvl2["high"])]).assign(of="paper")
 
 
 def of_project(reactive: Fit, reach: pd.DataFrame, sensitivity: pd.DataFrame) -> pd.DataFrame:
@@ -95,27 +84,25 @@ def of_project(reactive: Fit, reach: pd.DataFrame, sensitivity: pd.DataFrame) ->
     rows = reach[reach["model"].isin(LANDSLIDE_MODELS) & (reach["condition"] == "high")]
     best, other = (table.sort_values("highest").iloc[-1] for table in (rows, sensitivity))
     curves = {name: reactive.runs[name].curve for name in LANDSLIDE_MEAN_RATIO}
-    return pd.DataFrame(
-        [
-            Claim(
-                f"None of the four models can reach {high} in high",
-                f"The highest is {best['highest']:.2f}, by {best['model']}.",
-                verdict(not rows["reaches"].any()),
+    claims = [
+        Claim(
+            f"None of the four models can reach {high} in high",
+            f"The highest is {best['highest']:.2f}, by {best['model']}.",
+            verdict(not rows["reaches"].any()),
+        ),
+        Claim(
+            "Nor can they with other values of M, the rain or the outcome scale",
+            f"The highest is {other['highest']:.2f}, by {other['model']} with {other['setting']}.",
+            verdict(not sensitivity["reaches"].any()),
+        ),
+        Claim(
+            f"One reactive parameter set comes within {CLOSE} of both means",
+            " ".join(
+                f"In {name}: {curve.mean():.3f}, from {curve[0]:.2f} in the first round to "
+                f"{curve[-1]:.2f} in the last."
+                for name, curve in curves.items()
             ),
-            Claim(
-                "Nor can they with other values of M, the rain or the outcome scale",
-                f"The highest is {other['highest']:.2f}, by {other['model']} with "
-                f"{other['setting']}.",
-                verdict(not sensitivity["reaches"].any()),
-            ),
-            Claim(
-                f"One reactive parameter set comes within {CLOSE} of both means",
-                " ".join(
-                    f"In {name}: {curve.mean():.3f}, from {curve[0]:.2f} in the first round to "
-                    f"{curve[-1]:.2f} in the last."
-                    for name, curve in curves.items()
-                ),
-                verdict(all(_miss(reactive, name) <= CLOSE for name in curves)),
-            ),
-        ]
-    )
+            verdict(all(_miss(reactive, name) <= CLOSE for name in curves)),
+        ),
+    ]
+    return pd.DataFrame(claims).assign(of="project")
