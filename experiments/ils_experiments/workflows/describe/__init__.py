@@ -1,0 +1,1 @@
+"""`ils describe`: behaviour before models."""
