@@ -46,7 +46,7 @@ def search_rows(problems, objective):
     def paper(problem, rng):
         return search.breed(problem, objective, rng)
 
-    name = statistics.FORMULAS[objective]
+    name = statistics.FORMULAS[objective].replace("|", "\\|")
     paper_seconds, paper_scores = race(problems, paper, objective)
     seconds, scores = race(problems, default(search.COHORT), objective)
     _, restarted = race(problems, paper, objective, seconds)
@@ -100,6 +100,6 @@ def run():
         for name in LANDSLIDE_MODELS
         for condition in ("low", "high")
     ]
-    for objective in (statistics.ssd1, statistics.paper_objective):
+    for objective in (statistics.ssd1, statistics.level_and_trend, statistics.paper_objective):
         yield from search_rows(problems, objective)
     yield hidden_parameter_row()

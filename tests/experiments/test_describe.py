@@ -121,7 +121,7 @@ def test_arms_are_groups_and_each_has_its_own_settings(check_report):
     assert list(groups["mean"]) == pytest.approx(
         list(export.groupby("arm")["investment_ratio"].mean())
     )
-    assert "Investment ratio, group control less no feedback" in result.summary
+    assert "Investment ratio is higher in control than in no feedback" in result.summary
     check_report(result)
 
 

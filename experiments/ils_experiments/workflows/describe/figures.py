@@ -11,6 +11,7 @@ from ils_experiments.output.report import Report
 from ils_experiments.workflows.describe.tables import Description
 
 MOST_PAIRS = 28  # of groups, in the figure of differences
+MOST_BANDS = 5  # more would hide one another
 
 
 def _panels(
@@ -53,12 +54,15 @@ def lines(report: Report, found: Description, table: pd.DataFrame, by: str, capt
     labels = list(found.groups.labels.cat.categories)
     steps = table[by].astype("category").cat.remove_unused_categories()
     table, ticks = table.assign(place=steps.cat.codes), list(steps.cat.categories)
+    banded = len(labels) <= MOST_BANDS
+    caption += " Bands are 95% intervals." if banded else " The CSV file has their intervals."
     for axes, rows in _panels(report, found, table, f"{by}s", caption):
         for group, own in rows.groupby("group", observed=True):
             style = line_style(labels.index(group), len(own))
             axes.plot(own["place"], own["mean"], label=group if len(labels) > 1 else "", **style)
-            band = {"color": style["color"], "alpha": 0.15, "linewidth": 0}
-            axes.fill_between(own["place"], own["ci_low"], own["ci_high"], **band)
+            if banded:
+                band = {"color": style["color"], "alpha": 0.15, "linewidth": 0}
+                axes.fill_between(own["place"], own["ci_low"], own["ci_high"], **band)
         shown = range(0, len(ticks), 1 + len(ticks) // 12)
         axes.set_xticks(shown, [wrapped(ticks[place], 12) for place in shown])
         axes.set(xlabel=by, ylabel="mean over people")

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ils_experiments.output.report import Report
 
 _MOST_LISTED = 4
+_MOST_ROWS = 40
 _REFERENCES = (
     "Derrick, B., Russ, B., Toher, D. and White, P. (2017). Test statistics for the comparison of "
     "means for two samples that include both paired and independent observations. Journal of "
@@ -99,10 +100,14 @@ def _clear(found: Description, table: pd.DataFrame, kind: str) -> Iterator[str]:
             f"{len(tested):,}.{strongest}"
         )
     for _, row in clear.head(_MOST_LISTED).iterrows():
-        where = f", in {row['group']}" if kind == "session" and found.groups.columns else ""
+        one, other = row[kind], row["minus"]
+        if kind == "session":
+            where = f" of {row['group']}" if found.groups.columns else ""
+            one, other = f"session {one}{where}", f"session {other}"
         yield (
-            f"{found.tally.measures[row['measure']].title}, {kind} {row[kind]} less "
-            f"{row['minus']}{where}: {_estimate(found, row['measure'], row, 'difference')}."
+            f"{found.tally.measures[row['measure']].title} is "
+            f"{'higher' if row['difference'] > 0 else 'lower'} in {one} than in {other}: the "
+            f"difference is {_estimate(found, row['measure'], row, 'difference')}."
         )
 
 
@@ -117,12 +122,29 @@ def findings(found: Description, made: Tables) -> Iterator[str]:
             yield from _clear(found, made[name], kind)
 
 
+def _add_tests(report: "Report", table: pd.DataFrame, caption: str) -> None:
+    caption += (
+        " Each difference has its own 95% interval and p value. Its effect size is in SDs between "
+        f"people. Holm's p allows for all {table['p'].count():,} comparisons, and a difference is "
+        "called clear where that is below 0.05."
+    )
+    if table["in_both"].any():
+        caption += " People who are in both are paired."
+    else:
+        table = table.drop(columns="in_both")
+    if len(table) > _MOST_ROWS:
+        caption += f" These are the {_MOST_ROWS} with the smallest p. The CSV file has them all."
+        table = table.nsmallest(_MOST_ROWS, "p").sort_index()
+    keys = list(table).index("minus") + 1
+    report.table(table.rename(columns={"p_holm": "Holm's p"}), caption, keys)
+
+
 def evidence(found: Description, report: "Report", made: Tables) -> None:
     from ils_experiments.workflows.describe import figures  # imports Matplotlib
 
     measures, size = found.tally.measures.values(), found.tally.block
     report.heading("Data and measures")
-    report.text(" ".join(found.dataset.notes))
+    report.text(" ".join(found.notes))
     meanings = pd.DataFrame([(m.name, m.meaning) for m in measures], columns=["measure", "meaning"])
     report.table(
         meanings, "A person's value is the mean over their trials where a measure applies."
@@ -135,27 +157,19 @@ def evidence(found: Description, report: "Report", made: Tables) -> None:
     report.heading("By block")
     games = ", counted from the start of each game" if "game" in found.dataset.table else ""
     caption = (
-        f"Means with 95% intervals, in blocks of {size:,} trials{games}. A block is shown if it "
-        "has at least half of the group."
+        f"Means in blocks of {size:,} trials{games}. A block is shown if it has at least half of "
+        "the group."
     )
     figures.lines(report, found, _well_attended(made["curves"]), "block", caption)
 
-    tests = (
-        "Each difference has its own 95% interval and p value. Its effect size is in SDs between "
-        "people. p holm allows for all the comparisons in the table, and a difference is called "
-        "clear where it is below 0.05. People who are on both sides (in both) are paired."
-    )
     if "differences" in made:
         report.heading("Differences between groups")
-        report.text(tests)
         figures.differences(report, found, made["differences"])
-        report.table(made["differences"], "Each group's mean, less that of another.", keys=3)
+        _add_tests(report, made["differences"], "Each group's mean, less that of another.")
     if "changes" in made:
         report.heading("By session")
-        figures.lines(report, found, made["sessions"], "session", "Means with 95% intervals.")
-        if "differences" not in made:
-            report.text(tests)
-        report.table(made["changes"], "Each later session's mean, less the first's.", keys=4)
+        figures.lines(report, found, made["sessions"], "session", "Means by session.")
+        _add_tests(report, made["changes"], "Each later session's mean, less the first's.")
 
     titles = listed([measure.title[0].lower() + measure.title[1:] for measure in measures], "and")
     methods = (

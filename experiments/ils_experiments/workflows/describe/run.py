@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from ils_experiments.data.dataset import GroupColumns
+from ils_experiments.data.played import as_played
 from ils_experiments.data.reading import read_dataset
 from ils_experiments.data.reading.sources import Source
 from ils_experiments.evaluation import measures
@@ -54,11 +55,14 @@ def describe(
                 f"{' and '.join(groups.columns)} would make {count:,} groups, and the limit is "
                 f"{MAX_GROUPS}. Give --group a column with fewer values, or none."
             )
-        found = Description(dataset, groups, measures.of_dataset(dataset, block_size))
+        played = as_played(dataset, need_scale=False)
+        tally = measures.of_dataset(dataset, block_size, tasks=played.measured_by)
+        notes = dataset.notes + (played.task_sentences if any(played.tasks) else [])
+        found = Description(dataset, groups, tally, notes)
         record = {"files": files, "task": task, "group": groups.columns, **reading}
         contents = Contents(
             "What people did",
-            run_record("describe", record | {"block_size": found.tally.block}),
+            run_record("describe", record | {"block_size": tally.block}),
             found.tables(),
             lambda made: list(report.findings(found, made)),
             partial(report.evidence, found),

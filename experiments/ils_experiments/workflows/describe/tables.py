@@ -21,6 +21,7 @@ class Description:
     dataset: Dataset
     groups: Groups
     tally: Tally
+    notes: list[str]
 
     @cached_property
     def units(self) -> pd.DataFrame:
