@@ -23,7 +23,7 @@ _MIXING = [
     (np.uint64(27), np.uint64(0x94D049BB133111EB)),
 ]
 # Trials times copies dealt at once: enough to hide the cost of each NumPy call.
-_BLOCK = 32_768
+_BLOCK = 65_536
 
 
 def new_keys(generator: np.random.Generator, copies: int) -> np.ndarray:
@@ -39,10 +39,11 @@ def later_keys(keys: np.ndarray, episodes: Value) -> np.ndarray:
 def splitmix64(keys: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """Output number `positions`, from 1, of the generators seeded with `keys`."""
     bits: np.ndarray = keys + positions.astype(np.uint64) * _STRIDE
+    shifted = np.empty_like(bits)
     for shift, multiplier in _MIXING:
-        bits ^= bits >> shift
+        bits ^= np.right_shift(bits, shift, out=shifted)
         bits *= multiplier
-    bits ^= bits >> np.uint64(31)
+    bits ^= np.right_shift(bits, np.uint64(31), out=shifted)
     return bits
 
 

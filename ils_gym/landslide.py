@@ -10,7 +10,7 @@ from gymnasium import spaces
 
 from ils_gym import checks
 from ils_gym.measures import Games, Measure
-from ils_gym.task import Named, Step, Task, Value, Values, by_copy, happens, uniform
+from ils_gym.task import Named, Step, Task, Value, Values, anyone, by_copy, copied, happens, uniform
 from ils_gym.words import figure, percent, share_of
 
 MAX_DELAY = 1000
@@ -28,6 +28,17 @@ SUSCEPTIBILITY_QUANTILES = (
     (0.90, 0.8967), (0.95, 0.9532), (0.99, 1.0000),
 )
 # fmt: on
+
+
+def _interpolated(x: np.ndarray, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
+    """`np.interp`, whose binary search is slow where x is random and the points are few."""
+    if x.size < 1000 or not 1 < len(xs) <= 50:
+        return np.asarray(np.interp(x, xs, ys))
+    x = x.clip(xs[0], xs[-1])
+    below = (xs[1:, None] <= x.ravel()).view(np.uint8).sum(axis=0, dtype=np.uint8)
+    below = below.astype(int).reshape(x.shape)
+    slopes = np.append(np.diff(ys) / np.diff(xs), 0)
+    return np.asarray(slopes.take(below) * (x - xs.take(below)) + ys.take(below))
 
 
 @dataclass(kw_only=True)
@@ -102,7 +113,8 @@ class Landslide(Task):
             self._quantiles = checks.as_points("susceptibility", self.susceptibility, high=1)
         self._rain = checks.as_numbers("rain", self.rain, 0, 1)
         self._bin_width = 1.0 if self.continuous else 1 / int(self.bins)
-        self._protection = self.human_weight * self.mitigation
+        self._whole = 1.0  # the vector env makes float attributes arrays, which are faster to use
+        self._effect = -self.human_weight * self.mitigation  # of the ratio on the chance
         injury, fatality = self.injury_loss, self.fatality_loss
         self.income_at_stake = np.array(
             np.broadcast_arrays(0, injury, fatality, injury + (1 - injury) * fatality)
@@ -164,62 +176,65 @@ class Landslide(Task):
     def site(self, draw: np.ndarray) -> np.ndarray:
         if self._quantiles is None:
             return np.full(draw.shape, self.susceptibility)
-        susceptibility: np.ndarray = np.interp(uniform(draw), *self._quantiles)
-        return susceptibility
+        return _interpolated(uniform(draw), *self._quantiles)
 
     def luck(self, draws: list[np.ndarray], trial: np.ndarray, site: np.ndarray) -> Values:
         within_bin, landslide_draw, property_draw, injury_draw, fatality_draw = draws
         # Eq. 10 with P(I) = 1, which is the chance for someone who has invested nothing.
-        rain = by_copy(self._rain, trial % len(self._rain))
-        p_unprotected = self.human_weight + (1 - self.human_weight) * rain * site
+        p_unprotected = (
+            (1 - self.human_weight) * by_copy(self._rain, trial % len(self._rain)) * site
+        )
+        p_unprotected += self.human_weight
         injures = happens(injury_draw, self.p_injury)
         kills = happens(fatality_draw, self.p_fatality)
-        by_round = [*self.scheduled_cues(trial + 1).values()]
-        if self.feedback_delay:
-            by_round.append(trial == self.rounds - 1)
-        return (
+        harms = injures.view(np.uint8) + kills.view(np.uint8) + kills.view(np.uint8)
+        luck: Values = (
             np.zeros(within_bin.shape) if self.continuous else uniform(within_bin),
             uniform(landslide_draw),
             p_unprotected,
             happens(property_draw, self.p_property),
             injures,
             kills,
-            by_copy(self.income_at_stake, injures.view(np.uint8) + 2 * kills.view(np.uint8)),
-            *(np.broadcast_to(column, within_bin.shape) for column in by_round),
+            by_copy(self.income_at_stake, harms),
         )
+        if self.feedback_delay:
+            is_last = np.empty(within_bin.shape, bool)
+            luck += (np.equal(trial, self.rounds - 1, out=is_last),)
+        for cue in self.scheduled_cues(trial + 1).values():
+            luck += (np.broadcast_to(cue, within_bin.shape),)
+        return luck
 
     def start(self) -> tuple[Values, Values]:
         income, estate = self.initial_income, self.initial_property
-        state: Values = (income, estate, 0.0, 0.0, 0.0)
         seen: Values = (0, 0.0, 0.0, False, 0.0, 0.0, income, estate, 0.0)
         if self._norms is not None:
             seen += (self._norms.item(0) if self._norms.ndim == 1 else self._norms[0],)
+        shown: Values = ()
         if self.feedback_delay:
             waiting = 1 if self.feedback_delay == "never" else int(self.feedback_delay)
-            state = (state, ((0.0, income, estate),) * waiting, income, 0.0, 0.0)
-        return state, seen
+            shown = (((0.0, income, estate),) * waiting, income, 0.0)
+        return (income, estate, 0.0, 0.0, 0.0, shown), seen
 
     def step(self, state: Values, action: Value, luck: Values) -> Step:
-        play = self._round_with_late_feedback if self.feedback_delay else self._round
-        if self._norms is None:
-            return play(state, action, luck)
-        state, seen, reward, info = play(state, action, luck)
-        return state, (*seen, luck[7]), reward, info
-
-    def _round(self, state: Values, action: Value, luck: Values) -> Step:
-        income, estate, invested, earned, gained = state
+        income, estate, invested, earned, gained, shown = state
         within_bin, draw, p_unprotected, damages, injures, kills, income_share = luck[:7]
 
-        investment = income * ((action + within_bin) * self._bin_width)
+        # New values are updated in place where they can be, which spares memory a pass.
+        share = action + within_bin
+        share *= self._bin_width
+        investment = income * share
         invested = invested + investment
         earned = earned + income
         ratio = invested / earned
-        p_landslide = p_unprotected - self._protection * ratio  # Eq. 10 and 11
+        p_landslide = self._effect * ratio
+        p_landslide += p_unprotected  # Eq. 10 and 11
         landslide = draw <= p_landslide
 
         property_damage = landslide & damages
-        estate_lost = estate * self.property_loss * property_damage
-        income_lost = income * income_share * landslide
+        estate_lost = property_damage * self.property_loss
+        estate_lost *= estate
+        income_lost = income_share * landslide
+        income_lost *= income
         win = income - investment  # Eq. 12
         loss = estate_lost + income_lost  # Eq. 13
         next_income = income - income_lost
@@ -227,6 +242,36 @@ class Landslide(Task):
         net = win - loss
         gained = gained + net
 
+        if not shown:
+            seen_income, seen_estate, kept = next_income, next_estate, earned - invested
+        else:  # each round's damage waits in a queue, and the player goes by what has left it
+            reports, seen_income, kept = shown
+            win = self._whole - share
+            win *= seen_income
+            kept = kept + win
+            # The queue stays in the state, so the info gets copies of what is in it.
+            if self.feedback_delay == "never":
+                loss, (_, seen_income, seen_estate) = loss - loss, reports[0]
+            else:
+                reports += ((loss, next_income, next_estate),)
+                (loss, seen_income, seen_estate), reports = reports[0], reports[1:]
+            shown, income, net = (reports, seen_income, kept), copied(income), win - loss
+            if anyone(is_last := luck[7]):
+                lost = self.initial_property - seen_estate + (self.initial_income - seen_income)
+                net = net + is_last * (gained - (kept - lost))
+
+        net /= self.initial_property
+        seen: Values = (
+            action,
+            win,
+            loss,
+            landslide,
+            p_landslide,
+            ratio,
+            seen_income,
+            seen_estate,
+            kept,
+        )
         info = {
             "win": win,
             "loss": loss,
@@ -238,39 +283,14 @@ class Landslide(Task):
             "property_damage": property_damage,
             "injury": landslide & injures,
             "fatality": landslide & kills,
-            "property": +next_estate,  # a copy
+            "property": copied(next_estate),
             "wealth": self.initial_property + gained,
         }
-        kept = earned - invested
         return (
-            (next_income, next_estate, invested, earned, gained),
-            (action, win, loss, landslide, p_landslide, ratio, next_income, next_estate, kept),
-            net / self.initial_property,
+            (next_income, next_estate, invested, earned, gained, shown),
+            seen if self._norms is None else (*seen, luck[-1]),
+            net,
             info,
-        )
-
-    def _round_with_late_feedback(self, state: Values, action: Value, luck: Values) -> Step:
-        true_state, reports, shown_income, kept, unsettled = state
-        true_state, _, true_reward, info = self._round(true_state, action, luck)
-        within_bin, is_last = luck[0], luck[-1]
-
-        win = shown_income * (1 - (action + within_bin) * self._bin_width)
-        if self.feedback_delay == "never":
-            loss, shown_income, shown_estate = reports[0]
-        else:
-            queue = (*reports, (info["loss"], *true_state[:2]))
-            (loss, shown_income, shown_estate), reports = queue[0], queue[1:]
-        kept = kept + win
-        reward = (win - loss) / self.initial_property
-        unsettled = unsettled + (true_reward - reward)
-
-        prompt = (info["landslide"], info["p_landslide"], info["investment_ratio"])
-        return (
-            (true_state, reports, shown_income, kept, unsettled),
-            (action, win, loss, *prompt, shown_income, shown_estate, kept),
-            reward + is_last * unsettled,
-            # Copies, because the hidden reports share these arrays.
-            info | {"win": win, "loss": +loss, "income": +info["income"]},
         )
 
     @property
@@ -330,7 +350,7 @@ class Landslide(Task):
         ground = self.site(np.arange(-500, 500) * (2**63 // 501)).mean()
         rain = np.resize(self._rain, len(ratio))[:, None]
         unprotected = self.human_weight + (1 - self.human_weight) * rain * ground
-        return np.asarray(unprotected - self._protection * ratio)
+        return np.asarray(unprotected + self._effect * ratio)
 
     def reward(self, win: Value, loss: Value) -> Value:
         return (win - loss) / self.initial_property
@@ -351,7 +371,7 @@ class Landslide(Task):
 
     def instructions(self) -> list[str]:
         chance = "The chance of a landslide depends on the rain and on the ground."
-        if self._protection:
+        if self._effect:
             chance += (
                 " Investing lowers it: the larger the share of all your income so far that you "
                 "have invested, the lower the chance."

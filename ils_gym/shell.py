@@ -25,6 +25,11 @@ class TaskShell:
         self._start = self.task.start()
         scales = self.task.observation_scales
         self._names, self._scales = list(scales), np.array(list(scales.values()), np.float32)
+        if len(self._start[1]) != len(self.task.features):
+            raise InputError(
+                f"{type(self.task).__name__} has {len(self.task.features)} features, but its start "
+                f"gives {len(self._start[1])} values."
+            )
         self._n_actions = self.task.n_actions
         self._screens: dict[int, Screen] = {}  # by copy, for the episodes that have been rendered
 

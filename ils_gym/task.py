@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass, fields, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
@@ -34,10 +34,20 @@ def lookup(table: np.ndarray, index: Value) -> Value:
     return table.item(index) if type(index) is int else table.take(index)
 
 
+def copied(value: Value) -> Value:
+    """For an info entry that is also part of the state."""
+    return value if type(value) is float else value.copy()
+
+
+def anyone(flags: Value) -> bool:
+    """Whether a flag is set in any copy, for work that most trials can skip."""
+    return flags if type(flags) is bool else bool(flags.item(flags.argmax()))
+
+
 def by_copy(table: np.ndarray, index: np.ndarray) -> np.ndarray:
     """`table[index]`, where the table may have a column for each copy."""
     if table.ndim == 1:
-        return table.take(index)
+        return table.take(index, mode="clip")  # none needs clipping, and none is checked
     if index.shape[-1] == 1:
         return table.take(index[..., 0], axis=0)
     cells: np.ndarray = index * np.intp(table.shape[1]) + _each_copy(table.shape[1])
@@ -65,9 +75,14 @@ def uniform(draw: np.ndarray) -> np.ndarray:
 
 def happens(draw: np.ndarray, probability: Value) -> np.ndarray:
     """`uniform(draw) < probability`, with no conversion where all copies have one probability."""
-    if np.ndim(probability):
+    if isinstance(probability, np.ndarray) and probability.ndim:
         return np.asarray(uniform(draw) < probability)
-    return draw < int(probability * 2.0**64) - 2**63
+    return draw < int(float(probability) * 2.0**64) - 2**63
+
+
+def _require_whole(name: str, numbers: list[Any]) -> None:
+    if not all(isinstance(number, int) for number in numbers):
+        raise InputError(f"{name} takes whole numbers, not {numbers}.")
 
 
 @dataclass(kw_only=True)
@@ -119,8 +134,11 @@ class Task(ABC):
         if isinstance(keywords.get("varying", ()), Mapping | None):  # as `asdict` gives it
             keywords |= keywords.pop("varying") or {}
         for name in keywords:
-            if name not in valid:
-                raise unknown("task keyword", name, valid)
+            if name in valid:
+                continue
+            if name in cls.__annotations__ and "__dataclass_fields__" not in vars(cls):
+                raise InputError(f"To take {name}, {cls.__name__} needs @dataclass(kw_only=True).")
+            raise unknown("task keyword", name, valid)
         spread = {name: value for name, value in keywords.items() if varying.varies(value)}
         highest = {name: varying.ends(name, value, max) for name, value in spread.items()}
         task = cls(**keywords | highest, varying=spread or None)
@@ -165,6 +183,8 @@ class Task(ABC):
 
     def _check_can_vary(self, name: str) -> None:
         lowest = self._lowest()  # which checks the lower ends
+        if self.is_whole(name):
+            varying.ends(name, self.keywords[name], partial(_require_whole, name))
         two = np.array([getattr(lowest, name), getattr(self, name)]).T
         try:
             twin = self.for_copies({name: list(two) if two.ndim > 1 else two})

@@ -20,6 +20,7 @@ from ils_gym.task import Task, Value, Values
 Info: TypeAlias = dict[str, Any]
 VectorStep: TypeAlias = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]
 
+_INT, _UNSIGNED = np.dtype(np.int64), np.dtype(np.uint64)
 MAX_RENDERED = 256  # copies, at 1.3 MB an image
 _MAX_STATE = 100_000_000  # values over all copies: a long window or delay allows fewer copies
 
@@ -63,9 +64,11 @@ class TaskVectorEnv(TaskShell, VectorEnv[np.ndarray, Any, np.ndarray]):
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
 
         self._rules = _with_array_constants(self.task)
+        self._shape = (self.num_envs,)
         self._everyone = np.ones(num_envs, bool)
         self._nobody = np.zeros(num_envs, bool)
         self._unscaled = np.zeros((len(self._scales), num_envs), np.float32)
+        self._trial_row, *self._rows = self._unscaled
         self._first_seen = _stacked(self._start[1])
         self._divisors = np.repeat(self._scales[:, None], num_envs, axis=1)
         self._mask_names: list[str] = []
@@ -75,6 +78,10 @@ class TaskVectorEnv(TaskShell, VectorEnv[np.ndarray, Any, np.ndarray]):
         self._state: Values = ()
         self._trial: Value = 0  # one int for as long as the copies keep in step
         self._ended: np.ndarray | None = self._everyone
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._trial_row, *self._rows = self._unscaled  # views, which pickling turns into copies
 
     def reset(
         self,
@@ -120,15 +127,17 @@ class TaskVectorEnv(TaskShell, VectorEnv[np.ndarray, Any, np.ndarray]):
             luck = next(self._luck)
         self._state, seen, rewards, info = self._rules.step(self._state, actions, luck)
         self._trial = trial = self._trial + 1
-        unscaled = self._unscaled
-        for row, feature in enumerate((trial, *seen)):
-            unscaled[row] = feature
+        self._trial_row[...] = trial
+        for row, feature in zip(self._rows, seen):  # noqa: B905 (faster)
+            row[...] = feature
 
         if not self._mask_names:
             self._mask_names = [f"_{name}" for name in info]
+            self._info_names = dict.fromkeys([*info, *self._mask_names])
         if type(trial) is int and trial < self._last:
-            info.update(dict.fromkeys(self._mask_names, self._everyone.copy()))
-            return self._observe(), rewards, self._nobody.copy(), self._nobody.copy(), info
+            masked = dict.fromkeys(self._info_names, self._everyone.copy())  # sized in one go
+            masked.update(info)
+            return self._observe(), rewards, self._nobody.copy(), self._nobody.copy(), masked
         return self._end_episodes(rewards, info, idle)
 
     def render(self) -> Any:
@@ -205,14 +214,18 @@ class TaskVectorEnv(TaskShell, VectorEnv[np.ndarray, Any, np.ndarray]):
         return observations
 
     def _checked(self, actions: Any) -> np.ndarray:
+        if type(actions) is np.ndarray and actions.dtype is _INT and actions.shape == self._shape:
+            unsigned = actions.view(_UNSIGNED)  # negative actions become huge
+            if unsigned.item(unsigned.argmax()) < self._n_actions:
+                return actions
         try:
             moves = np.asarray(actions)
         except ValueError:  # a ragged list, which the checks below refuse
             moves = np.empty(0)
         if self._n_actions:
-            if moves.shape == self._everyone.shape and moves.dtype.kind in "iub":
-                moves = moves.astype(np.int64, copy=False)
-                unsigned = moves.view(np.uint64)  # negative actions become huge
+            if moves.shape == self._shape and moves.dtype.kind in "iub":
+                moves = moves.astype(np.int64)
+                unsigned = moves.view(_UNSIGNED)
                 if unsigned.item(unsigned.argmax()) < self._n_actions:
                     return moves
         elif moves.shape in ((self.num_envs,), (self.num_envs, 1)) and moves.dtype.kind in "iuf":

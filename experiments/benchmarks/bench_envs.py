@@ -6,10 +6,17 @@ from measure import ratio_row, side_by_side
 
 import ils_gym
 
+# Each of these must step at twice CartPole's rate. The landslide conditions share their code.
+TARGETS = [
+    *((task, {}) for task in ils_gym.task_ids() if ils_gym.condition_of(task) in (None, "high")),
+    ("ILS/LandslideHigh-v0", {"feedback_delay": 3}),
+]
 VARIANTS = [
     ("ILS/LandslideHigh-v0", {"rounds": 300}),
     ("ILS/LandslideHigh-v0", {"continuous": True}),
-    ("ILS/LandslideHigh-v0", {"feedback_delay": 3}),
+    ("ILS/LandslideHigh-v0", {"norm": 0.8}),
+    ("ILS/LandslideHigh-v0", {"p_property": {"range": [0.03, 0.3]}}),
+    ("ILS/IowaGambling-v0", {"shuffle": True, "permute_decks": True}),
     ("ILS/Matching-v0", {"window": 150, "trials": 2400}),
     ("ILS/IowaGambling-v0", {"payoffs": "shuffled", "trials": 1000}),
 ]
@@ -36,7 +43,7 @@ def stepper(env_id, copies, keywords):
 
 
 def run():
-    for task, keywords in [*((task, {}) for task in ils_gym.task_ids()), *VARIANTS]:
+    for task, keywords in TARGETS + VARIANTS:
         for copies in (None, 64, 4096):
             (ours, steps), (peer, _) = (
                 stepper(task, copies, keywords),
@@ -48,5 +55,5 @@ def run():
                 f"{name}, {f'{copies:,} copies' if copies else 'single'}",
                 f"{rates[0]:.3g} M steps/s, CartPole {rates[1]:.3g} M",
                 rates[0] / rates[1],
-                at_least=None if keywords else 2,
+                at_least=2 if (task, keywords) in TARGETS else None,
             )

@@ -227,7 +227,9 @@ print(sorted({"torch", "pandas", "matplotlib", "scipy", "ils_agents"} & set(sys.
 
 def test_the_manuals_new_task_gets_envs_and_rendering(tmp_path, monkeypatch, request):
     page = (Path(__file__).parents[2] / "docs" / "environments.md").read_text(encoding="utf-8")
-    (tmp_path / "bandit.py").write_text(page.split("```python\n")[-1].split("```")[0])
+    (tmp_path / "bandit.py").write_text(
+        page.split("<!-- file: bandit.py -->\n```python\n")[1].split("```")[0]
+    )
     monkeypatch.syspath_prepend(tmp_path)
     request.addfinalizer(lambda: gym.registry.pop("ILS/Bandit-v0"))
     request.addfinalizer(lambda: sys.modules.pop("bandit"))
