@@ -46,8 +46,8 @@ def comparison_table(fitted: Fitted, fits: pd.DataFrame) -> pd.DataFrame:
         table = table.join(_selection(evidence))
         if "new_people_nll" not in table:
             table = table.join(_ranks(evidence))
-    order = table.filter(["new_people_nll", "mean_rank", "bic"])
-    return table.sort_values(list(order), kind="stable").reset_index(names="model")
+    order = [name for name in ("new_people_nll", "mean_rank", "bic") if name in table]
+    return table.sort_values(order, kind="stable").reset_index(names="model")
 
 
 def _sizes(fitted: Fitted) -> dict[str, int]:
@@ -90,13 +90,14 @@ def _new_people(totals: _Totals, chance: float) -> pd.DataFrame:
 
 def _sampling(fitted: Fitted, participants: "pd.Index[int]") -> pd.DataFrame:
     common = np.isin(np.unique(fitted.study.participant), participants)
+    posteriors = {name: fit.posterior for name, fit in fitted.fits.items() if fit.posterior}
     rows = {
-        name: (fit.posterior.ibic(common), fit.posterior.sweeps, fit.posterior.converged)
-        for name, fit in fitted.fits.items()
-        if fit.posterior
+        name: (own.ibic(common), own.sweeps, own.converged, (own.pareto_k[common] > 0.7).sum())
+        for name, own in posteriors.items()
     }
-    table = pd.DataFrame.from_dict(rows, "index", columns=["ibic", "sweeps", "converged"])
-    return table.astype({"sweeps": "Int64", "converged": "boolean" if fitted.network else bool})
+    columns = ["ibic", "sweeps", "converged", "influential_people"]
+    table = pd.DataFrame.from_dict(rows, "index", columns=columns)
+    return table.astype({"converged": "boolean" if fitted.network else bool})
 
 
 def _held_out(totals: _Totals) -> pd.DataFrame:

@@ -49,14 +49,14 @@ def behaviour(report: "Report", checks: Checks, table: pd.DataFrame, ranked: lis
 
 def _curves(axes: Any, rows: pd.DataFrame, models: list[str], limits: tuple[float, float]) -> None:
     for index, model in enumerate(models):
-        own = rows[rows["model"] == model].set_index("block").drop(columns=["model", "group"])
-        axes.plot(own["predicted"], label=model, **line_style(index))
+        own = rows[rows["model"] == model].set_index("block")
         if index == 0:
             band = (own[f"predicted_{end}"].clip(*limits) for end in ("low", "high"))
             axes.fill_between(own.index, *band, color=COLOURS[0], alpha=0.2, linewidth=0)
             ends = (own[f"observed_{end}"].clip(*limits) for end in ("low", "high"))
             axes.vlines(own.index, *ends, color="black", linewidth=1)
             axes.plot(own["observed"], "o", color="black", label="people", zorder=3)
+        axes.plot(own["predicted"], label=model, **line_style(index))
     axes.xaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
 
 
@@ -100,15 +100,16 @@ def differences(report: "Report", study: Study, posterior: Posterior, rows: pd.D
     with report.panels(f"differences-{model}", caption, *layout, sharey=True) as grid:
         for place, (axes, name) in enumerate(zip(grid, posterior.problem.bounds, strict=True)):
             own = rows[rows["parameter"] == name].head(len(pairs))
-            for level, (pair, row) in enumerate(zip(draws, own.itertuples(), strict=True)):
-                if np.isnan(row.difference):
+            for level, (pair, row) in enumerate(zip(draws, own.to_dict("records"), strict=True)):
+                if np.isnan(row["difference"]):
                     continue
                 shown = np.quantile(pair[:, place], [0.001, 0.999])
                 counts, edges = np.histogram(pair[:, place], 30, tuple(shown))
                 heights = 0.7 * counts / counts.max() - level
                 axes.stairs(heights, edges, baseline=-level, fill=True, color=COLOURS[0], alpha=0.4)
-                axes.hlines(-level, row.ci_low, row.ci_high, color="black")
-                axes.plot(row.difference, -level, "o" if row.converged else "x", color="black")
+                axes.hlines(-level, row["ci_low"], row["ci_high"], color="black")
+                marker = "o" if row["converged"] else "x"
+                axes.plot(row["difference"], -level, marker, color="black", markersize=7)
             axes.axvline(0, color="0.5", linewidth=0.8)
             axes.set_yticks(-np.arange(len(pairs)), labels)
             axes.set(xlabel=name, ylim=(0.7 - len(pairs), 0.8))

@@ -13,6 +13,7 @@ from ils_experiments.workflows.fit.fitted import Fitted
 from ils_experiments.workflows.fit.predictive import Checks
 
 _MOST_NAMED = 3  # effects of one kind
+_INTERVAL = "95% interval "
 
 
 def findings(checks: Checks, tables: Tables) -> list[str]:
@@ -23,8 +24,9 @@ def findings(checks: Checks, tables: Tables) -> list[str]:
         paragraphs += [_conclusion(models), _against_chance(fitted, models)]
     paragraphs += [_trained_before(fitted), _ceiling(fitted, ranking, tables)]
     paragraphs += [_behaviour(checks, tables, (models if len(models) else ranking).index[0])]
-    for model in models.index[models["parameters"] > 0][:1]:
-        paragraphs += [_group_differences(fitted, tables, model)]
+    if (models["parameters"] > 0).any():
+        model = models.index[models["parameters"] > 0][0]
+        paragraphs += [_group_differences(tables, model)]
         paragraphs += [_effects(tables, model), _reliability(tables, model)]
     paragraphs += [_not_converged(models, tables), _failures(tables["fits"], ranking)]
     return [text for text in map(" ".join, paragraphs) if text]
@@ -37,6 +39,16 @@ def listed(names: Any) -> str:
 
 def people(count: int, kind: str = "") -> str:
     return f"{count:,} {kind}{'person' if count == 1 else 'people'}"
+
+
+def with_interval(value: float, low: float, high: float, label: str = "") -> str:
+    """All three to the precision that the interval's width deserves."""
+    if np.isnan(value):
+        return ""
+    if not high > low:
+        return f"{value:.3g}".replace("-", "−")
+    layout = f"z,.{np.clip(1 - int(np.floor(np.log10(high - low))), 0, 8)}f"
+    return f"{value:{layout}} ({label}{low:{layout}} to {high:{layout}})".replace("-", "−")
 
 
 def _scope(fitted: Fitted) -> Iterator[str]:
@@ -128,6 +140,9 @@ def _ceiling(fitted: Fitted, ranking: pd.DataFrame, tables: Tables) -> Iterator[
 
 
 def _behaviour(checks: Checks, tables: Tables, model: str) -> Iterator[str]:
+    fit = checks.fitted.fits.get(model)
+    if fit and fit.posterior and not fit.posterior.converged:
+        return
     cells = tables["behaviour"].query("model == @model").dropna(subset="predicted")
     if cells.empty:
         yield f"{model} could not play the task freely, so it has no predictive check."
@@ -143,18 +158,20 @@ def _behaviour(checks: Checks, tables: Tables, model: str) -> Iterator[str]:
         yield f"{how}, the predictive check needs more people to be judged."
         return
     yield (
-        f"{how}, {model} matches {(~cells['missed']).sum():,} of people's {len(cells):,} block "
-        "means of behaviour."
+        f"{how}, {model} matches people's behaviour in {(~cells['missed']).sum():,} of "
+        f"{len(cells):,} checks, one for each measure, block and group."
     )
     if cells["missed"].mean() > 0.1:
         name = cells.groupby("measure")["missed"].mean().idxmax()
         own = cells[cells["measure"] == name]
-        worst = own.loc[((own["observed"] - own["predicted"]).abs() * own["people"]).idxmax()]
+        gap = (own["observed"] - own["predicted"]).abs() * own["people"]
+        worst = own.iloc[int(gap.argmax())]
+        pair = f"{worst['predicted']:.3g} against people's {worst['observed']:.3g}"
         title = checks.observed.measures[str(name)].title
         where = "" if worst["group"] == "all" else f" of {worst['group']}"
         yield (
-            f"It misses most often on {title[0].lower()}{title[1:]}: {worst['predicted']:.3g} "
-            f"against people's {worst['observed']:.3g} in block {worst['block']}{where}."
+            f"It misses most often on {title[0].lower()}{title[1:]}, as with "
+            f"{pair.replace('-', '−')} in block {worst['block']}{where}."
         )
     left_out = sum(task is None for task in checks.fitted.study.played.tasks)
     if free and left_out:
@@ -167,67 +184,66 @@ def _settled(tables: Tables, name: str, model: str) -> pd.DataFrame:
     return rows[rows["converged"]] if "converged" in rows else rows
 
 
-def _clear(rows: pd.DataFrame) -> pd.DataFrame:
+def _clear(rows: pd.DataFrame) -> list[Any]:
     """The rows whose interval excludes zero, the clearest first."""
     strength = (rows["ci_high"] + rows["ci_low"]).abs() / (rows["ci_high"] - rows["ci_low"])
-    return rows.loc[strength[strength > 1].sort_values(ascending=False).index]
+    return list(rows.loc[strength[strength > 1].sort_values(ascending=False).index].itertuples())
 
 
-def _interval(row: Any, value: float, sign: float = 1) -> str:
-    low, high = sorted((sign * row.ci_low, sign * row.ci_high))
-    return f"{sign * value:.3g} (95% interval {low:.3g} to {high:.3g})".replace("-", "−")
+def _size(row: Any, value: float) -> str:
+    return with_interval(abs(value), *sorted(map(abs, (row.ci_low, row.ci_high))), _INTERVAL)
 
 
-def _count(clear: pd.DataFrame, rows: pd.DataFrame, what: str) -> str:
-    return (
-        f"Of {len(rows):,} {what}, {len(clear):,} {'has' if len(clear) == 1 else 'have'} an "
-        "interval that excludes zero, with no correction for their number."
-    )
+def _count(clear: int, rows: int, what: str) -> Iterator[str]:
+    if rows > 1:
+        yield (
+            f"Of {rows:,} {what}, {clear:,} {'has' if clear == 1 else 'have'} an interval that "
+            "excludes zero, with no correction for their number."
+        )
 
 
-def _group_differences(fitted: Fitted, tables: Tables, model: str) -> Iterator[str]:
+def _group_differences(tables: Tables, model: str) -> Iterator[str]:
     name = "differences" if "differences" in tables else "contrasts"
     if name not in tables or (rows := _settled(tables, name, model)).empty:
         return
     clear = _clear(rows)
-    if clear.empty:
-        yield f"In {model}, none of {len(rows):,} differences between groups is clear of zero."
+    if not clear:
+        yield f"In {model}, the groups do not clearly differ in {listed(rows['parameter'].unique())}."
         return
-    for row in clear.head(_MOST_NAMED).itertuples():
-        sign = np.sign(row.difference)
-        higher, lower = (row.group, row.minus)[:: int(sign)]
-        size = _interval(row, row.difference, sign)
+    for row in clear[:_MOST_NAMED]:
+        higher, lower = (row.group, row.minus) if row.difference > 0 else (row.minus, row.group)
+        size = _size(row, row.difference)
         yield f"In {model}, {row.parameter} is higher in {higher} than in {lower}, by {size}."
-    yield _count(clear, rows, "differences")
+    yield from _count(len(clear), len(rows), "differences")
 
 
 def _effects(tables: Tables, model: str) -> Iterator[str]:
     if "effects" not in tables or (rows := _settled(tables, "effects", model)).empty:
         return
     clear = _clear(rows)
-    if clear.empty:
-        terms = listed(rows["meaning"].unique())
-        yield f"In {model}, none of {len(rows):,} effects is clear of zero, for {terms}."
+    if not clear:
+        terms, parameters = (listed(rows[name].unique()) for name in ("meaning", "parameter"))
+        yield f"In {model}, there is no clear effect on {parameters} for {terms}."
         return
-    for row in clear.head(_MOST_NAMED).itertuples():
-        sign, where = np.sign(row.mean), "" if row.group == "all" else f" ({row.group})"
+    for row in clear[:_MOST_NAMED]:
+        where = "" if row.group == "all" else f" ({row.group})"
         yield (
-            f"In {model}, {row.parameter} is {'higher' if sign > 0 else 'lower'} for "
-            f"{row.meaning}{where}, by {_interval(row, row.mean, sign)} on the logit scale."
+            f"In {model}, {row.parameter} is {'higher' if row.mean > 0 else 'lower'} for "
+            f"{row.meaning}{where}, by {_size(row, row.mean)} on the logit scale."
         )
-    yield _count(clear, rows, "effects")
+    yield from _count(len(clear), len(rows), "effects")
 
 
 def _reliability(tables: Tables, model: str) -> Iterator[str]:
     if "reliability" not in tables or (rows := _settled(tables, "reliability", model)).empty:
         return
-    ends = rows.loc[[rows["reliability"].idxmin(), rows["reliability"].idxmax()]].drop_duplicates()
-    each = (
-        f"{_interval(row, row.reliability)} for {row.parameter}"
+    ranked: list[Any] = list(rows.sort_values("reliability").itertuples())
+    low, high = (
+        f"{_size(row, row.reliability)} for {row.parameter}"
         + ("" if row.group == "all" else f" in {row.group}")
-        for row in ends.itertuples()
+        for row in (ranked[0], ranked[-1])
     )
-    yield f"Test-retest reliability {'runs from' if len(ends) > 1 else 'is'} {' to '.join(each)}."
+    yield f"Test-retest reliability {f'runs from {low} to' if len(ranked) > 1 else 'is'} {high}."
 
 
 def _not_converged(models: pd.DataFrame, tables: Tables) -> Iterator[str]:
@@ -240,7 +256,7 @@ def _not_converged(models: pd.DataFrame, tables: Tables) -> Iterator[str]:
     for model in unsettled:
         own = rows[rows["model"] == model]
         which = f" for {listed(own['parameter'].unique())}" if len(own) else ""
-        yield f"{model} has not converged{which}, after {models['sweeps'][model]:,} sweeps."
+        yield f"{model} has not converged{which}, after {models['sweeps'][model]:,.0f} sweeps."
     if unsettled:
         yield "No finding is drawn from what has not converged. Raise --sweeps to sample longer."
 

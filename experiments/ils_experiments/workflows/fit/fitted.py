@@ -17,7 +17,8 @@ from ils_experiments.jobs.parallel import Workers
 from ils_experiments.workflows.fit.study import Study
 
 TRAINING_SHARE = 0.8
-HOLDOUT_SWEEPS = 400  # it needs only each person's median, which settles long before the groups do
+# The fit to those trials needs only people's medians, which settle long before the groups do.
+HOLDOUT_BUDGET = Budget(sweeps=400, chains=8)
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Fitted:
         held_out = {}
         if holdout:
             early = [(problem, sample.first(training_trials(sample))) for problem, sample in jobs]
-            short = replace(budget, sweeps=min(budget.sweeps, HOLDOUT_SWEEPS))
+            short = replace(HOLDOUT_BUDGET, sweeps=min(budget.sweeps, HOLDOUT_BUDGET.sweeps))
             for name, fit in zip(fits, estimate(early, method, seed, pool, short), strict=True):
                 held_out[name] = fit.nll - nll_at(fit.problem, fits[name].sample, fit.values)
         return cls(study, method, fits, held_out, network, seed, pool)
@@ -81,4 +82,4 @@ class Fitted:
 
 
 def training_trials(sample: Sample) -> np.ndarray:
-    return np.maximum(1, (TRAINING_SHARE * sample.lengths).astype(int))
+    return np.asarray(np.maximum(1, TRAINING_SHARE * sample.lengths), int)

@@ -26,11 +26,20 @@ def posterior_table(fitted: Fitted, rows: Callable[[Study, Posterior], Rows]) ->
     return pd.concat(frames, ignore_index=True)
 
 
-def _summary(posterior: Posterior, draws: np.ndarray, name: str) -> dict[str, Any]:
-    found = summarise(draws)
-    columns = {"parameter": list(posterior.problem.bounds), name: found.mean}
-    columns |= {"ci_low": found.low, "ci_high": found.high}
-    return columns | {"r_hat": found.r_hat, "ess": found.ess, "converged": found.converged}
+def _summary(
+    posterior: Posterior, draws: np.ndarray, name: str, *sources: np.ndarray
+) -> dict[str, Any]:
+    """The diagnostics are the worst of these draws' and of the `sources` that they rest on."""
+    found = [summarise(own) for own in (draws, *sources)]
+    return {
+        "parameter": list(posterior.problem.bounds),
+        name: found[0].mean,
+        "ci_low": found[0].low,
+        "ci_high": found[0].high,
+        "r_hat": np.max([own.r_hat for own in found], axis=0),
+        "ess": np.min([own.ess for own in found], axis=0),
+        "converged": np.all([own.converged for own in found], axis=0),
+    }
 
 
 def groups(study: Study, posterior: Posterior) -> Rows:
@@ -40,18 +49,12 @@ def groups(study: Study, posterior: Posterior) -> Rows:
     for index, name in enumerate(study.group_names):
         centre, spread = posterior.centre[:, :, index], posterior.spread[:, :, index]
         members = study.participant[(study.groups.labels == name).to_numpy() & ~posterior.failed]
+        middle, width = centre.mean(axis=(0, 1)), spread.mean(axis=(0, 1))
+        people = values(middle + nodes[:, None] * width)
         columns = {"group": name, "people": len(set(members))}
-        columns |= _summary(posterior, values(centre), "mean")
-        middle, width = summarise(centre), summarise(spread)
-        people = values(middle.mean + nodes[:, None] * width.mean)
+        columns |= _summary(posterior, values(centre), "mean", centre, spread)
         columns["spread"] = np.sqrt(weights @ (people - weights @ people) ** 2)
-        yield columns | {
-            "logit_mean": middle.mean,
-            "logit_spread": width.mean,
-            "r_hat": np.max([columns.pop("r_hat"), middle.r_hat, width.r_hat], axis=0),
-            "ess": np.min([columns.pop("ess"), middle.ess, width.ess], axis=0),
-            "converged": columns.pop("converged") & middle.converged & width.converged,
-        }
+        yield columns | {"logit_mean": middle, "logit_spread": width}
 
 
 def difference_draws(study: Study, posterior: Posterior, group: str, minus: str) -> np.ndarray:
@@ -63,7 +66,8 @@ def difference_draws(study: Study, posterior: Posterior, group: str, minus: str)
 def differences(study: Study, posterior: Posterior) -> Rows:
     for group, minus in combinations(study.group_names, 2):
         draws = difference_draws(study, posterior, group, minus)
-        yield {"group": group, "minus": minus} | _summary(posterior, draws, "difference")
+        centres = (posterior.centre[:, :, study.group_names.index(name)] for name in (group, minus))
+        yield {"group": group, "minus": minus} | _summary(posterior, draws, "difference", *centres)
 
 
 def effects(study: Study, posterior: Posterior) -> Rows:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -62,7 +62,7 @@ class Checks:
         for name, (predicted, _) in self.predictions.items():
             checked = ~np.isnan(predicted).all(axis=(1, 2), keepdims=True)
             person, block, action = cells = np.nonzero(checked & ~np.isnan(observed))
-            columns = {"model": name, "block": block + 1, "action": action}
+            columns: dict[str, Any] = {"model": name, "block": block + 1, "action": action}
             columns |= {"observed": observed[cells], "predicted": predicted[cells]}
             frames.append(data.identities.iloc[person].assign(**columns).round(4))
         return pd.concat(frames, ignore_index=True)

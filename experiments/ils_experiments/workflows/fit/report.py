@@ -6,6 +6,7 @@ import pandas as pd
 
 from ils_experiments.inference.network import NETWORK
 from ils_experiments.output.result import Tables
+from ils_experiments.workflows.fit.findings import listed, with_interval
 from ils_experiments.workflows.fit.fitted import Fitted
 from ils_experiments.workflows.fit.groups import estimates_by_person
 from ils_experiments.workflows.fit.methods import methods
@@ -19,7 +20,7 @@ _MOST_ROWS = 60
 _MOST_IN_DETAIL = 3  # models
 _TITLES = {
     **{"aic": "AIC", "bic": "BIC", "ibic": "iBIC", "r_hat": "R-hat", "ess": "ESS"},
-    **{"ci_low": "95% from", "ci_high": "95% to", "new_people_nll": "score"},
+    **{"new_people_nll": "score"},
     **{"new_people_se": "SE", "new_people_difference": "behind by"},
     **{"new_people_difference_se": "SE of that", "holdout_median_gain": "median held-out gain"},
 }
@@ -43,7 +44,15 @@ def evidence(checks: Checks, report: "Report", tables: Tables) -> None:
 def _table(report: "Report", table: pd.DataFrame, caption: str, keys: int = 1) -> None:
     if len(table) > _MOST_ROWS:
         caption += f" These are the first {_MOST_ROWS} rows, and the CSV file has all."
-    report.table(table.head(_MOST_ROWS).rename(columns=_TITLES), caption, keys)
+    table = table.head(_MOST_ROWS)
+    if "ci_low" in table:
+        # The rows are of parameters on unlike scales, so each gets its own precision.
+        ends = ["ci_low", "ci_high"]
+        name = table.columns[list(table).index("ci_low") - 1]
+        cells = [with_interval(*row) for row in table[[name, *ends]].to_numpy()]
+        table = table.assign(**{name: cells}).drop(columns=ends).round({"ess": 0})
+        table = table.rename(columns={name: f"{name} (95% interval)"})
+    report.table(table.rename(columns=_TITLES), caption, keys)
 
 
 def _comparison(report: "Report", fitted: Fitted, table: pd.DataFrame) -> None:
@@ -63,6 +72,13 @@ def _comparison(report: "Report", fitted: Fitted, table: pd.DataFrame) -> None:
             caption += " Gap closed is 0 at chance and 1 at the network's score."
         shown = table.filter(regex="^(model|parameters|new_people.*|clearly.*|gap.*|converged)$")
         _table(report, shown.round(4), caption)
+        if "influential_people" in table and table["influential_people"].any():
+            counts = table[table["influential_people"] > 0].set_index("model")["influential_people"]
+            report.text(
+                "Leaving a person out is estimated from the fit to everyone, which is rough for "
+                "those who move that fit much (Pareto k above 0.7). They number "
+                f"{listed(f'{count:.0f} for {model}' for model, count in counts.items())}."
+            )
     elif "mean_rank" in table:
         caption = (
             "Each person ranks the models by BIC, which is the misfit to their choices plus a "
@@ -167,7 +183,9 @@ def _groups(report: "Report", fitted: Fitted, tables: Tables, models: list[str])
         assert posterior
         caption = f"{model}: each group's mean, and the spread between its people."
         means = rows("groups", model)
-        _table(report, means.drop(columns=["logit_mean", "logit_spread"]), caption, keys=3)
+        shown = means.drop(columns=["logit_mean", "logit_spread"])
+        shown.insert(list(shown).index("r_hat"), "spread", shown.pop("spread"))
+        _table(report, shown, caption, keys=3)
         if "differences" in tables:
             figures.differences(report, fitted.study, posterior, rows("differences", model))
             _table(report, rows("differences", model), f"{model}: differences of means.", keys=3)

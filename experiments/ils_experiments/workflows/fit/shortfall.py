@@ -34,6 +34,6 @@ def _kinds(data: Dataset) -> "pd.Series[str]":
     games = table.groupby(list(table.filter(["person", "game"])), observed=True)
     move = np.where(table["action"] == games["action"].shift(), "staying", "switching")
     last = np.where(games["good"].shift(fill_value=False), "good", "poor")
-    kinds = pd.Series(move) + " after a " + last + " outcome"
+    kinds = pd.Series(move, dtype=str) + " after a " + pd.Series(last, dtype=str) + " outcome"
     opening = games.cumcount() < _OPENING * games["action"].transform("size")
     return kinds.mask(opening, "the first tenth of a game")

@@ -105,7 +105,8 @@ def _true_values(
         return _from_fits(problem, n, previous, rng), "people, with parameters from a previous fit"
     if problem.size and population:
         return _from_population(problem, n, rng)
-    uniform = rng.uniform(*problem.box, (n, problem.size))
+    low, high = problem.box
+    uniform = rng.uniform(low, high, (n, problem.size))
     return uniform, "people, with parameters drawn evenly from within their bounds"
 
 
