@@ -154,7 +154,12 @@ def _task_class(rules: str | type[Task]) -> type[Task]:
 @lru_cache(maxsize=32)
 def _from_file(reference: str, source: object) -> Any:
     """The file is run again only when its `source` has changed."""
-    return user_code.load(reference, "task", _is_task)
+    known = set(gym.registry)
+    try:
+        return user_code.load(reference, "task", _is_task)
+    finally:  # the file's own `register` line names a module that may not be on the path
+        for id in set(task_ids()) - known:
+            del gym.registry[id]
 
 
 def _is_task(value: Any) -> bool:

@@ -1,5 +1,6 @@
 """Any task, paying its wins and losses in another unit of money."""
 
+from collections import ChainMap
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
@@ -17,8 +18,9 @@ def in_units(task: Task, unit: float) -> Task:
     return task if unit == 1 else _remade(type(task), unit, task.keywords)
 
 
-def times(amounts: Games, factor: float) -> dict[str, Any]:
-    return {name: x * factor if name in AMOUNTS else x for name, x in amounts.items()}
+def times(games: Any, factor: float) -> Games:
+    """Other entries are left unread, since a mapping may build each one when asked for it."""
+    return ChainMap({name: games[name] * factor for name in AMOUNTS if name in games}, games)
 
 
 def _remade(plain: type[Task], unit: float, keywords: dict[str, Any]) -> Task:
@@ -34,7 +36,7 @@ def _rescaled(plain: Any, unit: float) -> type[Task]:
     class Rescaled(plain):  # type: ignore[misc]
         def step(self, state: Values, action: Value, luck: Values) -> Step:
             state, seen, reward, info = super().step(state, action, luck)
-            return state, seen, reward, times(info, unit)
+            return state, seen, reward, dict(times(info, unit))
 
         def recorded(self, games: Games) -> Any:
             return super().recorded(times(games, 1 / unit))

@@ -292,6 +292,12 @@ def test_games_and_missed_trials():
     assert played.tasks == [make_task(REVERSAL, trials=20, reverse_every=None)] * 4
 
 
+def test_a_mistyped_trial_number_is_refused_at_once():
+    table = trials(IOWA, 1, trials=3).assign(game_trial=[1, 2, 10**8], file="a.csv", line=[2, 3, 4])
+    with pytest.raises(InputError, match=r"a\.csv, line 4: .* at most 100,000"):
+        as_played(dataset(table, IOWA))
+
+
 def test_a_users_task(tmp_path):
     (tmp_path / "coin.py").write_text(COIN)
     coin = f"{tmp_path}/coin.py:Coin"

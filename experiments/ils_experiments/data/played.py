@@ -44,6 +44,12 @@ class _Part:
 
 def as_played(dataset: Dataset, *, need_scale: bool = True) -> Played:
     """Raises an `InputError` that asks for the scale, if it is needed and cannot be told."""
+    if dataset.table["game_trial"].max() > checks.MAX_TRIALS:
+        row = dataset.table.loc[dataset.table["game_trial"].idxmax()]
+        raise InputError(
+            f"{row['file']}, line {row['line']}: that would be trial {row['game_trial']:,} of its "
+            f"game, and a game has at most {checks.MAX_TRIALS:,}. Correct the trial number."
+        )
     lengths = dataset.table.groupby("person")["game_trial"].max()
     lengths = lengths.reindex(range(len(dataset.people)), fill_value=1)
     parts = [part for setup in dataset.setups() for part in _parts(dataset, setup, lengths)]
