@@ -26,7 +26,9 @@ def run():
         context = Context.of(task)
         truth = population(model, context).draw(np.random.default_rng(0), PEOPLE)
         steps = list(play(task, model(context, (PEOPLE,), **truth), seed=1))
-        columns = (np.array([step[k] for step in steps]).T.ravel() for k in ("action", "win", "loss"))
+        columns = (
+            np.array([step[k] for step in steps]).T.ravel() for k in ("action", "win", "loss")
+        )
         sample = Sample.from_rows(*columns, np.full(PEOPLE, TRIALS))
         with workers(JOBS) as pool:
             posterior = sample_posterior(*pose(model, context), sample, 0, pool, BUDGET)

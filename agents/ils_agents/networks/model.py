@@ -46,7 +46,7 @@ class NetworkModel(Inputs):
 
     @classmethod
     def objection(cls, context: Context) -> str | None:
-        actions = len(cls.network.actions)  # type: ignore[misc]
+        actions = len(cls.network.actions)
         if context.n_actions != actions:
             return f"it was trained on {actions} actions, and there are {context.n_actions}"
         return None

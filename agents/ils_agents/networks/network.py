@@ -53,7 +53,7 @@ class Network:
             "game_out": (units, 2 * units),
         }
         scales = {"action_scale": (4, ACTION_INPUTS), "game_scale": (4, GAME_INPUTS + cues)}
-        return {name: (self.members, *shape) for name, shape in layers.items()} | scales
+        return {**scales, **{name: (self.members, *shape) for name, shape in layers.items()}}
 
     def files(self) -> dict[str, bytes]:
         record = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "weights"}

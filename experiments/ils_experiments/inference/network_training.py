@@ -33,13 +33,13 @@ class Member(nn.Module):
 
     def forward(self, of_action: Tensor, of_game: Tensor, action: Tensor) -> Tensor:
         """Logits of (trials, games, actions). Inputs have their own axis last."""
-        trials, games, actions, _ = of_action.shape
+        _, games, actions, _ = of_action.shape
         last = _delayed(nn.functional.one_hot(action, actions).float())[..., None]
         cues = of_game[..., of_game.shape[-1] - self.cues :]
         identity = nn.functional.pad(cues, (0, 1), value=1.0)
         if self.portable:
             identity[1:] = 0
-        own = self.identity_in.unflatten(0, (-1, actions)).transpose(0, 1).flatten(0, 1)
+        own = torch.unflatten(self.identity_in, 0, (-1, actions)).transpose(0, 1).flatten(0, 1)
         described = self.action_in(of_action) + (identity @ own.T).unflatten(-1, (actions, -1))
         described = torch.relu(described + self.game_in(of_game)[:, :, None])
         action_memory = self.action_lstm(described.flatten(1, 2))[0]
@@ -51,7 +51,7 @@ class Member(nn.Module):
         bias, weight = self.game_recall(game_memory).chunk(2, -1)
 
         hidden = torch.relu(self.action_out(described) + (bias + self.game_out(now))[:, :, None])
-        return (hidden * weight[:, :, None]).sum(-1)
+        return torch.sum(hidden * weight[:, :, None], -1)
 
     def layers(self) -> dict[str, np.ndarray]:
         """Each layer as one matrix, with its biases in the last column."""
