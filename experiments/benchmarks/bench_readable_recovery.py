@@ -2,21 +2,18 @@
 
 import numpy as np
 from bench_readable import MODEL
+from importance import five_folds
 from measure import Row
-from real_people import JOBS
 from scipy.stats import spearmanr
 
 from ils_agents import Context, model_class
 from ils_agents.cohort import play
 from ils_agents.populations import population
-from ils_experiments.inference.budget import Budget
 from ils_experiments.inference.design import pose
-from ils_experiments.inference.hierarchical import sample_posterior
 from ils_experiments.inference.sample import Sample
-from ils_experiments.jobs.parallel import workers
 from ils_gym import make_task
 
-PEOPLE, TRIALS, BUDGET = 200, 100, Budget(sweeps=400, chains=4)
+PEOPLE, TRIALS = 300, 100
 
 
 def run():
@@ -30,9 +27,7 @@ def run():
             np.array([step[k] for step in steps]).T.ravel() for k in ("action", "win", "loss")
         )
         sample = Sample.from_rows(*columns, np.full(PEOPLE, TRIALS))
-        with workers(JOBS) as pool:
-            posterior = sample_posterior(*pose(model, context), sample, 0, pool, BUDGET)
-        fitted = np.median(posterior.people_values(400), axis=0)
+        fitted = five_folds(*pose(model, context), sample).means
         for name, values in zip(truth, fitted.T, strict=True):
             correlation = spearmanr(truth[name], values).statistic
             yield Row(f"{task_id}, {name}: rank correlation", f"{correlation:.2f}")

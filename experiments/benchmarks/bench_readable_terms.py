@@ -1,16 +1,16 @@
 """Not a timing: what each term of `value-explore-habit` adds, on people from folds 1 to 4."""
 
 import numpy as np
-from bench_readable import BUDGET, FITTED, MODEL
+from bench_readable import MODEL
+from importance import five_folds
 from measure import Row
-from real_people import IOWA, JOBS, RESTLESS, load, missing, spread_over
+from real_people import IOWA, RESTLESS, load, missing, spread_over
 
 from ils_agents import model_class
 from ils_experiments.inference.design import pose
-from ils_experiments.inference.hierarchical import sample_posterior
 from ils_experiments.inference.network import per_choice
-from ils_experiments.jobs.parallel import workers
 
+PEOPLE = 200
 # Each term, and the parameters that do nothing once its weight is 0.
 TERMS = {
     "impression": ["shape", "loss_aversion", "retention"],
@@ -23,9 +23,8 @@ TERMS = {
 }
 
 
-def left_out_nll(sample, context, fixed):
-    with workers(JOBS) as pool:
-        return -sample_posterior(*pose(MODEL, context, fixed), sample, 0, pool, BUDGET).left_out
+def held_out_nll(sample, context, fixed):
+    return five_folds(*pose(MODEL, context, fixed), sample).nll
 
 
 def run():
@@ -35,9 +34,9 @@ def run():
     parameters = model_class(MODEL).parameters
     for name in (IOWA, RESTLESS):
         people = load(name)
-        sample = people.sample.take(spread_over(np.flatnonzero(people.fold != 0), FITTED))
-        whole = left_out_nll(sample, people.context, {})
+        sample = people.sample.take(spread_over(np.flatnonzero(people.fold != 0), PEOPLE))
+        whole = held_out_nll(sample, people.context, {})
         for term, idle in TERMS.items():
             fixed = {f"{term}_weight": 0} | {key: parameters[key].default for key in idle}
-            cost = per_choice(left_out_nll(sample, people.context, fixed) - whole, sample.lengths)
+            cost = per_choice(held_out_nll(sample, people.context, fixed) - whole, sample.lengths)
             yield Row(f"{name}, refitted without {term}", "{:+.3f} ± {:.3f}".format(*cost))

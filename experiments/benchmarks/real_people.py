@@ -1,27 +1,30 @@
 """The open data sets, as the prediction benchmarks need them."""
 
-import logging
 import os
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from measure import SHARED
 
 from ils_agents import Context
-from ils_experiments.data.dataset import Dataset
 from ils_experiments.data.open_data import open_data
-from ils_experiments.data.reading import read_dataset
 from ils_experiments.inference.network import FOLDS, per_choice
 from ils_experiments.inference.sample import Sample
+from ils_gym import Task, make_task
 
 IOWA, RESTLESS = "iowa617", "restless965"
 JOBS = int(os.environ.get("JOBS", "2"))
 
 
 class People(NamedTuple):
-    dataset: Dataset
+    table: pd.DataFrame
     sample: Sample
-    context: Context
+    task: Task
+
+    @property
+    def context(self):
+        return Context.of(self.task)
 
     @property
     def fold(self):
@@ -44,11 +47,12 @@ def missing():
 def load(name):
     if (SHARED / "data").is_dir():
         os.environ.setdefault("ILS_DATA", str(SHARED / "data"))
-    logging.getLogger("ils_experiments").setLevel(logging.WARNING)
-    dataset = read_dataset(open_data(name))
-    actions, lengths = dataset.table["action"].to_numpy(), dataset.people["n_trials"].to_numpy()
-    sample = Sample.from_rows(actions, dataset.wins, dataset.losses, lengths)
-    return People(dataset, sample, Context.of(next(dataset.setups()).task()))
+    table = open_data(name)
+    answered = table.dropna(subset="action")
+    outcomes = (answered[column].to_numpy(float) for column in ("win", "loss"))
+    lengths = answered.groupby("participant", sort=False).size().to_numpy()
+    sample = Sample.from_rows(answered["action"].to_numpy(int), *outcomes, lengths)
+    return People(table, sample, make_task(table["task"].iloc[0]))
 
 
 def spread_over(rows, count):

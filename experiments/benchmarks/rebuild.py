@@ -9,55 +9,49 @@ import sys
 from dataclasses import replace
 
 import numpy as np
+from importance import five_folds
 from real_people import IOWA, JOBS, RESTLESS, load, missing
 
 from ils_agents import model_class, model_names, populations
 from ils_agents.networks import mimic
 from ils_experiments.data.open_data import SETS
-from ils_experiments.inference.budget import Budget
 from ils_experiments.inference.design import pose
-from ils_experiments.inference.hierarchical import sample_posterior
 from ils_experiments.inference.network import Recipe, train
 from ils_experiments.jobs.parallel import workers
 
 MIMIC = Recipe(members=2, portable=True)
-BUDGET = Budget(sweeps=200, chains=4)
 
 
 def credit(name):
     return f"{SETS[name].citation} Licence of the data: {SETS[name].licence}"
 
 
-def rebuild_mimic(name, people, pool):
-    (network,) = train([people.sample], people.context, pool, np.random.SeedSequence(0), MIMIC)
-    network = replace(network, actions=list(people.dataset.action_labels), source=credit(name))
+def rebuild_mimic(name, people):
+    with workers(JOBS) as pool:
+        (network,) = train([people.sample], people.context, pool, np.random.SeedSequence(0), MIMIC)
+    network = replace(network, actions=list(people.task.action_labels), source=credit(name))
     for file, content in network.files().items():
         (mimic.FOLDER / name / file).write_bytes(content)
 
 
-def rebuild_populations(name, people, pool, *wanted):
+def rebuild_populations(name, people, *wanted):
     """Also prints each model's score on new people, which the same fit gives."""
     for model in model_names(people.context):
         if not model_class(model).parameters or (wanted and model not in wanted):
             continue
-        posterior = sample_posterior(*pose(model, people.context), people.sample, 0, pool, BUDGET)
-        # Draws of the people themselves carry the correlations that the fitted normal leaves out.
-        z = posterior.people[:, :, ~posterior.failed].reshape(-1, posterior.problem.size)
+        fit = five_folds(*pose(model, people.context), people.sample)
+        # The people's own posteriors carry the correlations that the fitted normal leaves out.
+        covariance = np.cov(fit.means.T, ddof=0) + fit.covariances.mean(axis=0)
         fits = json.loads(populations.FILE.read_bytes())
-        fits[name][model] = {
-            "people": int((~posterior.failed).sum()),
-            "centre": z.mean(axis=0, dtype=float).round(4).tolist(),
-            "covariance": np.cov(z.T).round(6).tolist(),
-        }
         fits["sources"] = {data: credit(data) for data in (IOWA, RESTLESS)}
+        fits[name][model] = {
+            "people": len(fit.means),
+            "centre": fit.means.mean(axis=0).round(4).tolist(),
+            "covariance": covariance.round(6).tolist(),
+        }
         populations.FILE.write_text(json.dumps(fits, sort_keys=True) + "\n", encoding="utf-8")
-        nll = -posterior.left_out
-        apart, doubtful = people.score(nll, people.fold == 0), (posterior.pareto_k > 0.7).sum()
-        print(
-            f"{name}, {model}: {people.score(nll)}, fold 0 {apart}, "
-            f"converged {posterior.converged}, people with Pareto k over 0.7: {doubtful}",
-            flush=True,
-        )
+        scores = f"{people.score(fit.nll)}; by fold, {people.by_fold(fit.nll)}"
+        print(f"{name}, {model}: {scores}", flush=True)
 
 
 if __name__ == "__main__":
@@ -65,6 +59,5 @@ if __name__ == "__main__":
     rebuild = {"mimic": rebuild_mimic, "populations": rebuild_populations}.get(what)
     if rebuild is None or missing():
         sys.exit(missing() or __doc__)
-    with workers(JOBS) as pool:
-        for name in (IOWA, RESTLESS):
-            rebuild(name, load(name), pool, *models)
+    for name in (IOWA, RESTLESS):
+        rebuild(name, load(name), *models)
