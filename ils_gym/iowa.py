@@ -67,6 +67,7 @@ class IowaGambling(Task):
     draws = 1
     binary_wins = False
     blocks_are_pauses = True
+    variant_keywords = ("payoffs",)
     action_name = "Deck"
 
     def __post_init__(self) -> None:

@@ -76,6 +76,7 @@ class Matching(Task):
     observe_fraction: bool = False
 
     always_pays = True
+    variant_keywords = ("schedule",)
     action_name = "Button"
     graphs: ClassVar[dict[str, str]] = {"action": "choice", "win": "reward", "total": "total"}
 

@@ -106,6 +106,7 @@ class Task(ABC):
     damage_kinds: ClassVar[tuple[str, ...]] = ()  # flags in the info; see `damages_shown`
     blocks_are_pauses: ClassVar[bool] = False  # people play it once, so blocks are not new games
     binary_wins: ClassVar[bool] = True  # whether wins that are all 0 or 1 make sense
+    variant_keywords: ClassVar[tuple[str, ...]] = ()  # those that take the name of a variant
     trial_name: ClassVar[str] = "Trial"
     action_name: ClassVar[str] = "Option"
     # The features that a rendered frame plots, with their titles.

@@ -8,6 +8,7 @@ from ils_gym.bandits import MOST_WIN, WALK_ARMS, RestlessBandit, ReversalLearnin
 from ils_gym.measures import Games
 from ils_gym.played import findings
 from ils_gym.played.findings import SURE, Explanation, Found, close, largest, middle, tidy
+from ils_gym.words import listed
 
 _LEAST_SEEN = 0.6  # the share of a table that must be on record, for the rest to be filled in
 _LONGEST_BLOCK, _SAMPLE = 300, 200  # reversal times that are searched, on this many games
@@ -141,9 +142,11 @@ def _schedule(task: ReversalLearning, games: Games) -> Found:
 
     words = "the task as it was named"
     if _fit(rival, games) - _fit(task, games) > SURE**2 * 0.75 + 0.002 * (action >= 0).sum():
-        task, shown = rival, ", ".join(f"{chance:.2f}" for chance in chances)
-        change = f"reverse every {task.reverse_every} trials" if task.reverse_every else "stay"
-        words = f"arms whose chances of {shown} {change}, as estimated from their wins"
+        task, shown = rival, listed([f"{chance:.2f}" for chance in chances], "and")
+        change = (
+            f"reverse every {task.reverse_every} trials" if task.reverse_every else "never reverse"
+        )
+        words = f"arms with chances of {shown} that {change}, as estimated from their wins"
     chances = np.array(task.probabilities)
     expected = np.tensordot(chances, _weights(evidence(*task.tallies(games), chances)), 1)
     surprise = (games["win"] > 0) - np.take_along_axis(expected, task.first_arms(action), axis=0)

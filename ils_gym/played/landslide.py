@@ -23,7 +23,8 @@ def explain(task: Landslide, games: Games) -> Explanation:
         unit, why = np.nan, "they do not show the first income"
     estate = task.initial_property * standard / task.initial_income
     task = task.changed(initial_income=standard, initial_property=estate)
-    games = times(games, 1 / unit if unit > 0 else 1)
+    factor = unit if unit > 0 else 1
+    games = times(games, 1 / factor)
 
     if "loss" not in games:
         found = [Found(None, "the data has no outcomes", task)] * len(incomes)
@@ -35,7 +36,7 @@ def explain(task: Landslide, games: Games) -> Explanation:
     chances = _chances(played, {name: values[:, follows] for name, values in games.items()})
     changes = [f"{name} {chance:.2g}" for name, chance in chances.items()]
     if played is not task:
-        changes.insert(0, f"a property of {played.initial_property / standard:,.0f} first incomes")
+        changes.insert(0, f"a property worth {played.initial_property * factor:,.0f}")
     task = played.changed(**chances)
     words = f"the task with {listed(changes, 'and')}" if changes else "the task as it was named"
     reason = (
@@ -63,19 +64,27 @@ def _first_incomes(task: Landslide, games: Games) -> tuple[float, np.ndarray]:
     low = np.where(before_loss & np.isfinite(low), low, 0).max(axis=0)
     high = np.where(before_loss & np.isfinite(high), high, np.inf).min(axis=0)
     incomes = np.where(high < 1.5 * low, (low + high) / 2, np.nan)
+    rough = middle(incomes)
+    if "net" in games:  # a small loss hides in a win, so wins only say what the least income is
+        rough, incomes = low.max(), np.full(len(low), np.nan)
+        high = np.full(len(low), 1.25 * rough)
 
     # The bins leave a range. A first loss that some damages explain settles it.
     loss = first(games["loss"], lost)
-    per_income = task.income_at_stake + np.array([[task.property_loss], [0]]) * (
-        task.initial_property / task.initial_income
-    )
+    estate = task.property_loss * task.initial_property / task.initial_income
+    per_income = task.income_at_stake + np.array([[estate], [0]])
     per_income = per_income[per_income > 0]
-    options = np.array([task.initial_income, *(_commonest(loss)[:, None] / per_income).T.ravel()])
+    round_unit = float(f"{rough / Landslide.initial_income:.2g}")
+    by_losses = (_commonest(loss)[:, None] / per_income).T.ravel()
+    options = np.array([task.initial_income, round_unit * Landslide.initial_income, *by_losses])
     in_range = (low <= 1.01 * options[:, None]) & (options[:, None] <= 1.01 * high)
-    errors = np.abs(loss / (options[:, None, None] * per_income[:, None]) - 1).min(axis=1)
-    explained = (errors < 0.02).sum(axis=1) + (errors < 1e-9).mean(axis=1) / 2
-    score = np.where(in_range.mean(axis=1) > 0.5, explained, -1)
-    return float(options[score.argmax()]) if score.max() >= 0 else middle(incomes), incomes
+    options = options[in_range.mean(axis=1) > 0.5]
+    if not len(options):
+        return rough, incomes
+    errors = np.abs(loss - options[:, None, None] * per_income[:, None]).min(axis=1)
+    explained = errors < 0.02 * loss
+    best = np.lexsort([np.where(explained, errors, 0).sum(axis=1), -explained.sum(axis=1)])[0]
+    return float(options[best]), incomes
 
 
 def _commonest(values: np.ndarray) -> np.ndarray:

@@ -72,9 +72,12 @@ def _units(task: Matching, action: np.ndarray, reward: np.ndarray) -> np.ndarray
     of_a, of_b = task.rewards_at(counts_of_a(action, window)[:-1] / window)
     expected = np.where(action == 0, of_a, of_b)
     units = np.full(action.shape[1], np.nan)
-    # Labs fill the first window in different ways, so the trials after it are evidence enough.
+    # Labs fill the first window in different ways, and drop some trials. So failing the whole
+    # game, the trials whose whole window is on record are evidence enough.
+    trial = np.arange(len(action))[:, None]
+    unbroken = trial - np.maximum.accumulate(np.where(action < 0, trial, -1))
     for skipped in (0, window):
-        used = (action >= 0) & ((action >= 0).cumsum(axis=0) > skipped)
+        used = unbroken > skipped
         ours, theirs = np.where(used, expected, 0), np.where(used, reward, 0)
         with np.errstate(invalid="ignore", divide="ignore"):
             own = (ours * theirs).sum(axis=0) / (ours * ours).sum(axis=0)

@@ -247,6 +247,23 @@ def test_the_landslide_condition_comes_from_the_damage(delay):
     assert task == make_task("ILS/LandslideTradeoff-v0", feedback_delay=delay)
 
 
+@pytest.mark.parametrize("factor", [1, 10])
+def test_the_landslide_scale_from_rounded_net_or_hidden_outcomes(factor):
+    table = trials(HIGH, 20)
+    net = table.assign(net=table["win"] - table["loss"]).drop(columns=["win", "loss"])
+    never = {"feedback_delay": "never"}
+    for own, keywords in [(table.round(), {}), (net, {}), (trials(HIGH, 20, **never), never)]:
+        played = as_played(dataset(times(own, factor), HIGH, **keywords))
+        assert played.outcome_scale == pytest.approx(factor, rel=1e-4)
+        assert played.task_sentences == ["Everyone played the task as it was named."]
+
+
+def test_a_schedule_is_recognised_though_trials_were_dropped():
+    table = trials(MATCHING, schedule="rising-optimum").sample(frac=0.97, random_state=0)
+    played = as_played(dataset(table.sort_index(), MATCHING))
+    assert played.task_sentences == ["Everyone played the rising-optimum schedule."]
+
+
 def test_other_landslide_rules_leave_a_reason():
     played = as_played(dataset(trials(HIGH, injury_loss=0.45), HIGH))
     assert played.outcome_scale == 1

@@ -45,7 +45,7 @@ class _Part:
 def as_played(dataset: Dataset, *, need_scale: bool = True) -> Played:
     """Raises an `InputError` that asks for the scale, if it is needed and cannot be told."""
     if dataset.table["game_trial"].max() > checks.MAX_TRIALS:
-        row = dataset.table.loc[dataset.table["game_trial"].idxmax()]
+        row = dataset.table.iloc[int(dataset.table["game_trial"].argmax())]
         raise InputError(
             f"{row['file']}, line {row['line']}: that would be trial {row['game_trial']:,} of its "
             f"game, and a game has at most {checks.MAX_TRIALS:,}. Correct the trial number."
