@@ -7,10 +7,17 @@ from typing import Any
 import torch
 from gymnasium import spaces
 from sb3_contrib import RecurrentPPO
-from stable_baselines3 import A2C, DQN, PPO
+from stable_baselines3 import A2C, PPO
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
-ALGORITHMS: dict[str, Any] = {"ppo": PPO, "a2c": A2C, "dqn": DQN, "recurrent-ppo": RecurrentPPO}
+from ils_agents.baselines.dqn import PersistentDQN
+
+ALGORITHMS: dict[str, Any] = {
+    "ppo": PPO,
+    "a2c": A2C,
+    "dqn": PersistentDQN,
+    "recurrent-ppo": RecurrentPPO,
+}
 NETWORK_SETTINGS = ("net_arch", "lstm_hidden_size")
 
 

@@ -17,6 +17,7 @@ from ils_gym.checks import check_whole, unknown
 
 FORMAT_VERSION = 1
 RECORD_FILE, WEIGHTS_FILE = "policy.json", "weights.pt"
+SEED_FOLDERS = "seed-[0-9]*"  # where `ils train` puts every seed after the first
 MAX_FILE_BYTES = 256_000_000
 
 
@@ -86,7 +87,11 @@ def unusable(file: Path, why: str) -> InputError:
 def describe(task: str, keywords: Mapping[str, Any]) -> str:
     """A task and its keywords as ID:K=V:K=V, which is how `ils compare --task` takes them."""
     texts = (
-        value if isinstance(value, str) else json.dumps(value, default=lambda x: x.tolist())
+        value if isinstance(value, str) else json.dumps(value, default=_plain)
         for value in keywords.values()
     )
     return ":".join([task, *map("{}={}".format, keywords, texts)])
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)

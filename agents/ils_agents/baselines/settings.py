@@ -9,7 +9,6 @@ from gymnasium import spaces
 
 from ils_gym import InputError, Task
 from ils_gym.checks import check_flag, check_number, check_whole, unknown
-from ils_gym.landslide import Landslide
 
 MAX_LAYERS, MAX_WIDTH = 8, 1024
 MAX_STORED_STEPS = 5_000_000  # in a rollout or a replay buffer
@@ -46,6 +45,7 @@ _DQN = _SHARED | {
     "target_update_interval": (1, 10**10),
     "exploration_fraction": (1e-8, 1.0),
     "exploration_final_eps": (0.0, 1.0),
+    "exploration_run": (1, 100_000),
 }
 RANGES: dict[str, Mapping[str, tuple[float, float]]] = {
     "ppo": _PPO,
@@ -124,30 +124,20 @@ def settings_for(algorithm: str, task: Task, changes: Mapping[str, Any]) -> dict
     return settings
 
 
-def _income_matters(task: Task) -> bool:
-    """Whether a landslide episode's income is over a tenth of the property."""
-    if not isinstance(task, Landslide):
-        return False
-    return task.rounds * task.initial_income > task.initial_property / 10
-
-
 def _tuned(algorithm: str, task: Task, given: Mapping[str, Any]) -> dict[str, Any]:
     # Where chance sets the rewards, it takes far more episodes to tell actions apart.
-    horizon, has_luck = task.horizon, task.draws > 0
+    horizon, has_luck, hints = task.horizon, task.draws > 0, task.training_hints
     total = _TIMESTEPS[algorithm][has_luck]
-    if algorithm == "ppo" and _income_matters(task):
-        total *= 3  # the best policy then turns on when to stop investing, which is slow to place
+    if algorithm == "ppo":
+        total = int(total * hints.get("effort", 1))
     total = given.get("total_timesteps", total)
     stretch = max(2, min(total, horizon // math.ceil(horizon / 64)))  # an even part of an episode
     n_steps = given.get("n_steps", stretch)
     # About as many updates as copies, so that a run of any length gets its share of both.
     most = min(256, 1.5 * math.sqrt(total / stretch), total / horizon, total / n_steps)
     n_envs = given.get("n_envs", 2 ** int(math.log2(max(1, most))))
-    # A choice goes on paying for a window of trials, or else until the episode ends.
-    window = getattr(task, "window", None)
-    gamma = 1 - 1 / (10 * window) if window else 1.0
-    if isinstance(task, Landslide) and horizon > 40:
-        gamma = 0.97  # so little property survives so long that the final return hardly varies
+    reach = int(hints.get("reach", horizon))  # the trials for which a choice goes on paying
+    gamma = hints.get("gamma", 1 - 1 / (10 * reach) if "reach" in hints else 1.0)
     shared = {
         "total_timesteps": total,
         "n_envs": n_envs,
@@ -157,10 +147,9 @@ def _tuned(algorithm: str, task: Task, given: Mapping[str, Any]) -> dict[str, An
         "n_steps": n_steps,
     }
     if algorithm == "dqn":
-        reach = window or horizon
         return shared | {
             "gamma": 1 - 1 / (2 * reach),
-            "n_steps": min(max(1, reach // 2), 10),
+            "n_steps": max(1, min(reach // 2, 10) if has_luck else min(3 * reach // 4, 30)),
             "batch_size": 512,
             "buffer_size": min(total, 500_000),
             "learning_starts": total // 50,
@@ -169,6 +158,7 @@ def _tuned(algorithm: str, task: Task, given: Mapping[str, Any]) -> dict[str, An
             "target_update_interval": max(n_envs, total // 50),
             "exploration_fraction": 0.6,
             "exploration_final_eps": 0.05,
+            "exploration_run": reach,
         }
     shared |= {
         "group_size": math.gcd(n_envs, 8),

@@ -1,7 +1,6 @@
 """Stable-Baselines3's `VecEnv`, over the native vector env."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
 import gymnasium as gym
@@ -29,14 +28,8 @@ class TaskVecEnv(VecEnv):
         render_mode: str | None = None,
         **keywords: Any,
     ) -> None:
-        rules = task if isinstance(task, Task) else make_task(task, **keywords)
-        self.env: Any = TaskVectorEnv(
-            f"{type(rules).__module__}:{type(rules).__name__}",
-            n_envs,
-            AutoresetMode.DISABLED,
-            render_mode,
-            **asdict(rules) | keywords,
-        )
+        rules = task.changed(**keywords) if isinstance(task, Task) else make_task(task, **keywords)
+        self.env: Any = TaskVectorEnv(rules, n_envs, AutoresetMode.DISABLED, render_mode)
         super().__init__(n_envs, self.env.single_observation_space, self.env.single_action_space)
         self.seed(seed)
 
