@@ -3,6 +3,7 @@ from .collection.exporting import status as status
 from .collection.serving import serve as serve
 from .data.open_data import open_data as open_data
 from .data.reading import read as read
+from .evaluation.demonstrations import demonstrations as demonstrations
 from .output.result import Result as Result
 from .studies.landslide.calibration.run import calibrate as calibrate
 from .studies.landslide.replication.run import replicate_landslide as replicate_landslide

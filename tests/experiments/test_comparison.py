@@ -5,11 +5,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from ils_agents.baselines import learning
 from ils_experiments import calibrated, compare, train
 from ils_experiments.evaluation.scoring import Scale
 from ils_gym import InputError
 
 LOW, HIGH, MATCHING = "ILS/LandslideLow-v0", "ILS/LandslideHigh-v0", "ILS/Matching-v0"
+IOWA = "ILS/IowaGambling-v0"
 QUICK = {"ppo": {"total_timesteps": 240}}
 OWN_MODEL = """
 from ils_agents.models.uniform import Random
@@ -23,16 +25,18 @@ class TopBin(Random):
 
 
 def test_one_seeds_interval_is_students_over_episodes():
-    scale = Scale(random=np.array([0.0, 1, 2, 3]), best_fixed=np.array([2.0, 3, 4, 5]))
+    random = np.array([0.0, 1, 2, 3])
+    scale = Scale(random, best_fixed=random + 2, optimal=random + 4)
     row = scale.summarise([np.array([1.0, 2, 3, 4])])
     # The SD is 1.291, and t(3) is 3.182.
     assert (row["mean_return"], row["ci_high"]) == pytest.approx((2.5, 2.5 + 2.054), abs=1e-3)
     # The agent is halfway in every episode, so luck cancels.
     assert [row[name] for name in ("score", "score_low", "score_high")] == [0.5] * 3
+    assert row["optimum_share"] == row["optimum_share_high"] == 0.25
 
 
 def test_several_seeds_add_their_spread():
-    row = Scale(np.zeros(2), np.full(2, 4.0)).summarise([np.full(2, x) for x in (1.0, 2, 3)])
+    row = Scale(*np.full((2, 3), [0.0, 4, 4]).T).summarise([np.full(2, x) for x in (1.0, 2, 3)])
     # The SD is 1, and t(2) is 4.303.
     assert row["ci_low"] == pytest.approx(2 - 2.484, abs=1e-3)
     assert row["score_high"] == pytest.approx(0.5 + 2.484 / 4, abs=1e-3)
@@ -58,18 +62,19 @@ def test_default_lineup_and_report(ils):
     summary = pd.read_csv("run/summary.csv")
     assert list(summary)[:6] == ["task", "agent", "mean_return", "ci_low", "ci_high", "score"]
     agents = summary.groupby("task")["agent"].agg(set)
-    assert set(agents.index) == {LOW, "ILS/LandslideMedium-v0", HIGH, MATCHING}
+    assert set(agents.index) == {LOW, "ILS/LandslideMedium-v0", HIGH, MATCHING, IOWA}
     assert agents[LOW] >= {"random", "ev", "ev-pu", "pvl", "pvl2", "best-fixed", "ppo"}
     assert agents[MATCHING] - agents[LOW] == {"leaky-risk"} and "dqn" not in agents[LOW]
-    assert "leaky-risk" in printed
+    assert agents[IOWA] >= {"mimic", "optimal"} and "mimic" not in agents[LOW]
+    assert "leaky-risk" in printed and printed.count("earns most") == 5
 
     experience = pd.read_csv("run/experience.csv").query("agent == 'ppo' and task == @LOW")
     assert list(experience["trained_episodes"]) == [1, 4, 16]
-    assert len(pd.read_csv("run/transfer.csv")) == 3 * 3 + 1
+    assert len(pd.read_csv("run/transfer.csv")) == 3 * 3 + 2
     page = Path("run/report.html").read_text(encoding="utf-8")
     for words in ("within that one episode", "covers episodes only"):
         assert words in page
-    assert page.count("<img") == 4
+    assert Path("run/figure-earnings-and-likeness.svg").exists()
 
 
 def test_calibrated_parameters_are_used_and_reported(tmp_path, monkeypatch):
@@ -155,3 +160,26 @@ def test_bad_input_is_refused_before_any_work(ils, arguments, message):
 def test_a_named_task_needs_an_agent_that_suits_it():
     with pytest.raises(InputError, match="Discrete"):
         compare([(HIGH, {"continuous": True})], "pvl")
+
+
+def test_the_findings_name_the_leaders_and_a_calibration_that_missed(check_report):
+    result = compare(HIGH, ["ev", "reactive", "ppo"], parameters=QUICK, episodes=500)
+    assert "reactive earns most" in result.summary and "reactive is nearest" in result.summary
+    assert "missed people's mean of 0.67 for ev (0.50)." in result.summary
+    assert "A return is the change in wealth" in result.summary
+    page = (check_report(result) / "report.html").read_text(encoding="utf-8")
+    assert "and missed it: 0.50 against 0.67" in page
+
+
+def test_shorter_runs_are_trained_only_when_asked_for(monkeypatch):
+    budgets, learn = [], learning.learn
+
+    def counting(algorithm, task, settings, *rest, **keywords):
+        budgets.append(settings["total_timesteps"])
+        return learn(algorithm, task, settings, *rest, **keywords)
+
+    monkeypatch.setattr(learning, "learn", counting)
+    result = compare(HIGH, "ppo", parameters=QUICK, episodes=5)
+    assert result.summary and budgets == [240]
+    assert list(result.tables["experience"]["trained_episodes"]) == [1, 8]
+    assert budgets == [240, 30]

@@ -1,9 +1,11 @@
+import csv
 import errno
 import subprocess
 import sys
 from pathlib import Path
 
 import pandas as pd
+import pyarrow.csv
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -41,12 +43,11 @@ def test_results_are_not_replaced_unasked(ils):
 
 @pytest.mark.parametrize("error", [OSError(errno.ENOSPC, "No space left"), KeyboardInterrupt()])
 def test_a_full_disk_or_ctrl_c_leaves_the_old_result_whole(ils, monkeypatch, error):
-    def write_half(table, path, **_):
-        Path(path).write_text("participant,tri")
+    def write_half(*_):
         raise error
 
     Path("trials.csv").write_text("precious")
-    monkeypatch.setattr(pd.DataFrame, "to_csv", write_half)
+    monkeypatch.setattr(pyarrow.csv, "write_csv", write_half)  # the header is written by then
     ils("simulate", HIGH, "ev", "--out", "trials.csv", "--overwrite", fails=True)
     assert {path.name: path.read_text() for path in Path().iterdir()} == {"trials.csv": "precious"}
 
@@ -102,3 +103,40 @@ def test_help_loads_no_heavy_library():
 )
 def test_misleading_names_are_refused(ils, arguments, message):
     assert message in ils("simulate", "ILS/IowaGambling-v0", "pvl", *arguments.split(), fails=True)
+
+
+CELLS = st.one_of(st.floats(allow_nan=False), st.integers(-9, 9).map(float))
+
+
+@given(numbers=st.lists(CELLS, min_size=1, max_size=5), text=st.text('=a,"\r\n é', min_size=1))
+def test_a_written_table_comes_back_exactly(tmp_path_factory, numbers, text):
+    path = tmp_path_factory.mktemp("table") / "table.csv"
+    files.write_table(pd.DataFrame({"x": numbers, text: text, "flag": True, "none": None}), path)
+    with path.open(encoding="utf-8", newline="") as file:
+        header, *rows = csv.reader(file)
+    assert header == ["x", files.defuse(text), "flag", "none"]
+    assert [float(row[0]) for row in rows] == numbers
+    assert {tuple(row[1:]) for row in rows} == {(files.defuse(text), "True", "")}
+
+
+@pytest.mark.parametrize(("name", "read"), [("t.csv", pd.read_csv), ("t.parquet", pd.read_parquet)])
+def test_a_file_holds_the_table_with_its_types(tmp_path, monkeypatch, name, read):
+    monkeypatch.setattr(files, "_ROWS_AT_ONCE", 7)
+    table = simulate(HIGH, "pvl", 3, out=tmp_path / name)
+    pd.testing.assert_frame_equal(read(tmp_path / name), pd.DataFrame(table), rtol=1e-15)
+
+
+def test_the_summary_and_report_say_that_nobody_played(check_report):
+    result = simulate("ILS/IowaGambling-v0", "mimic", 20)
+    assert "20 simulated participants" in result.summary and "Steingroever" in result.summary
+    check_report(result)
+
+
+def test_a_population_varies_what_is_not_set(ils):
+    keywords = {"population": True, "parameters": {"learning_rate": 0.25}}
+    result = simulate("ILS/IowaGambling-v0", "q-learning", 5, **keywords)
+    drawn = result.tables["people"].nunique()
+    assert (drawn["learning_rate"], drawn["inverse_temperature"]) == (1, 5)
+    assert "simulated people, with q-learning parameters drawn" in result.summary
+    refusal = ils("simulate", HIGH, "pvl", "--population", "--out", "trials.csv", fails=True)
+    assert "no population for this task" in refusal

@@ -62,3 +62,37 @@ def test_an_interrupt_while_saving_keeps_the_last_checkpoint(tmp_path, monkeypat
 def test_bad_input_is_refused_before_any_work(ils, arguments, message):
     assert message in ils("train", HIGH, *arguments.split(), fails=True)
     assert not Path("results").exists()
+
+
+def test_a_result_saves_every_seeds_policy(check_report):
+    result = train(HIGH, "a2c", settings={"total_timesteps": 600}, episodes=300, seeds=2)
+    assert "A return is the change in wealth" in result.summary
+    folder = check_report(result)
+    assert [ils_agents.load(path).record.seed for path in (folder, folder / "seed-1")] == [0, 1]
+
+
+OWN_TASK = """
+from dataclasses import dataclass
+from ils_gym import Task
+
+@dataclass(kw_only=True)
+class Steps(Task):
+    horizon, action_labels = 5, ("low", "high")
+    features = {"action": 1, "win": 1, "loss": 1}
+
+    def start(self):
+        return (), (0, 0.0, 0.0)
+
+    def step(self, state, action, luck):
+        win = action * 1.0
+        return (), (action, win, 0 * win), win, {"win": win, "loss": 0 * win}
+"""
+
+
+def test_a_users_own_task_trains_on_workers(ils):
+    Path("mine.py").write_text(OWN_TASK)
+    settings = ("--set", "total_timesteps=4000", "--set", "learning_rate=0.02", "--episodes", 50)
+    ils("train", "mine.py:Steps", "ppo", *settings, "--seeds", 2, "--jobs", 2, "--out", "run")
+    assert pd.read_csv("run/summary.csv")["optimum_share"].min() > 0.9
+    printed = ils("compare", "--task", "mine.py:Steps", "--agent", "run", "--agent", "optimal")
+    assert "run has mean return" in printed

@@ -2,40 +2,39 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 from ils_agents.baselines.record import describe
-from ils_agents.env_facts import EnvFacts
-from ils_experiments.evaluation.episodes import make_copies
-from ils_gym import Task, make_task, task_id
+from ils_gym import Task, make_task, make_vec, task_id
 from ils_gym.checks import unknown
 
 # An id, or an id and keywords for that task alone.
 TaskLike: TypeAlias = str | tuple[str, Mapping[str, Any]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Case:
     id: str
     settings: dict[str, Any]
     label: str
+    task: Task
 
-    @cached_property
-    def task(self) -> Task:
-        return make_task(self.id, **self.settings)
+    @classmethod
+    def of(cls, name: str, own: Mapping[str, Any], shared: Mapping[str, Any] | None = None) -> Self:
+        """The label lists the case's `own` keywords."""
+        id, settings = task_id(name), {**(shared or {}), **own}
+        return cls(id, settings, describe(id, own), make_task(id, **settings))
 
     def env(self, copies: int = 1) -> Any:
-        return make_copies(self.id, copies, self.settings)
-
-    @property
-    def facts(self) -> EnvFacts:
-        return EnvFacts.of(self.env())
+        return make_vec(self.task, copies)
 
     @property
     def title(self) -> str:
-        """The label, shortened for plots."""
-        return self.label.removeprefix("ILS/").replace("-v0", "").replace(":schedule=", " ")
+        """The label, shortened for plots and sentences."""
+        title = self.label.removeprefix("ILS/").replace("-v0", "")
+        for keyword in self.task.variant_keywords:
+            title = title.replace(f":{keyword}=", " ")
+        return title
 
 
 def cases_of(tasks: Sequence[TaskLike], shared: Mapping[str, Any]) -> list[Case]:
@@ -47,9 +46,7 @@ def cases_of(tasks: Sequence[TaskLike], shared: Mapping[str, Any]) -> list[Case]
         id = task_id(name)
         valid = dict.fromkeys(field.name for field in fields(make_task(id)))
         keywords |= valid
-        settings = {key: value for key, value in shared.items() if key in valid} | dict(own)
-        make_task(id, **settings)
-        case = Case(id, settings, describe(id, own))
+        case = Case.of(id, own, {key: value for key, value in shared.items() if key in valid})
         cases[case.label] = case
     for key in shared:
         if key not in keywords:

@@ -1,28 +1,44 @@
 """Returns and scores, with their intervals. Every agent meets the same episodes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 import ils_agents
+from ils_agents.zoo import BEST_FIXED, OPTIMAL
+from ils_experiments.evaluation import measures
 from ils_experiments.evaluation.cases import Case
-from ils_experiments.evaluation.episodes import play
-from ils_gym import InputError
+from ils_experiments.evaluation.episodes import play_any
+from ils_gym import InputError, Task
 from ils_gym.checks import check_whole
 
 MAX_EPISODES = 200_000
 MAX_PLAYED_TRIALS = 100_000_000
 MAX_SEEDS = 100
-# What a report draws of an agent's behaviour: whichever of these the task has.
-_TRACED = ("investment_ratio", "fraction_a")
+MEASURED_TRIALS = 500_000  # behaviour is measured on the first episodes, up to this many trials
+REFERENCES = ("random", BEST_FIXED, OPTIMAL)  # the agents that make a `Scale`
 
 
 class Outcome(NamedTuple):
     returns: np.ndarray  # by episode
-    trace: np.ndarray  # a row per trial: mean, 10th and 90th percentile; empty if none is traced
-    first_action_share: float
+    means: dict[str, float]  # of each behaviour measure, over episodes
+    by_block: np.ndarray  # the first measure: a row per block of mean, 10th and 90th percentile
+
+    @classmethod
+    def of(cls, task: Task, steps: Iterable[Mapping[str, np.ndarray]]) -> Self:
+        returns: Any = 0.0
+        measured, kept = max(1, MEASURED_TRIALS // task.horizon), []
+        for step in steps:
+            returns = returns + step["reward"]
+            kept.append({name: values[:measured].copy() for name, values in step.items()})
+        tally = measures.of_play(task, kept)
+        first = pd.DataFrame(tally.by_block[..., 0])
+        by_block = np.column_stack([first.mean(), first.quantile([0.1, 0.9]).T])
+        means = pd.DataFrame(tally.by_person).mean()
+        return cls(returns, dict(zip(tally.names, means, strict=True)), by_block)
 
 
 @dataclass(frozen=True)
@@ -52,47 +68,49 @@ class Exam:
         return self.case.env(self.episodes)
 
     def take(self, agent: ils_agents.Agent) -> Outcome:
-        returns, trace, shares = np.zeros(self.episodes), [], []
-        for step in play(self.env(), agent, self.seed):
-            returns += step["reward"]
-            for traced in (step[name] for name in _TRACED if name in step):
-                trace.append([traced.mean(), *np.quantile(traced, [0.1, 0.9])])
-            shares.append(np.mean(step["action"] == 0))
-        return Outcome(returns, np.array(trace), float(np.mean(shares)))
+        task = self.case.task
+        return Outcome.of(task, play_any(task, self.episodes, agent, self.seed))
+
+    def returns(self, agent: ils_agents.Agent) -> np.ndarray:
+        steps = play_any(self.case.task, self.episodes, agent, self.seed)
+        return np.asarray(sum(step["reward"] for step in steps))
 
     def scale(self) -> "Scale":
-        random, best = (ils_agents.make(name, self.env()) for name in ("random", "best-fixed"))
-        return Scale(self.take(random).returns, self.take(best).returns)
+        agents: list[Any] = [ils_agents.make(name, self.env()) for name in REFERENCES]
+        random, best_fixed, optimal = map(self.returns, agents)
+        return Scale(random, best_fixed, optimal, agents[-1].solution.label)
 
 
 class Scale(NamedTuple):
-    """The returns, by episode, that score 0 and 1."""
+    """The returns, by episode, that are 0 and 1 on a score and on an optimum share."""
 
     random: np.ndarray
     best_fixed: np.ndarray
+    optimal: np.ndarray
+    optimum: str = ""  # what that policy is
 
     def summarise(self, returns: Sequence[np.ndarray]) -> dict[str, float]:
-        """The mean return and the score of one agent, from each training seed's returns."""
+        """One agent's figures, from each training seed's returns."""
         runs = np.array(returns)
-        mean, margin = runs.mean(), _margin(runs)
-        gaps = self.best_fixed - self.random
+        mean, half = runs.mean(), margin(runs)
+        figures = {"mean_return": mean, "ci_low": mean - half, "ci_high": mean + half}
+        for name, top in (("score", self.best_fixed), ("optimum_share", self.optimal)):
+            share, half = self._share(runs, top)
+            figures |= {name: share, f"{name}_low": share - half, f"{name}_high": share + half}
+        return figures
+
+    def _share(self, runs: np.ndarray, top: np.ndarray) -> tuple[float, float]:
+        """How much of the way from random choice to `top` they go, and half of its interval."""
+        gaps = top - self.random
         gap = gaps.mean()
-        if gap <= _margin(gaps[None]) + 1e-9 * abs(self.random.mean()):
-            gap = np.nan  # no fixed policy clearly beats chance, so there is no scale
-        score = (runs - self.random).mean() / gap
+        if gap <= margin(gaps[None]) + 1e-9 * abs(self.random.mean()):
+            gap = np.nan  # that policy does not clearly beat chance, so there is no scale
+        share = (runs - self.random).mean() / gap
         # The delta method for a ratio, on paired episodes, so that shared luck cancels.
-        score_margin = _margin(runs - self.random - score * gaps) / gap
-        return {
-            "mean_return": mean,
-            "ci_low": mean - margin,
-            "ci_high": mean + margin,
-            "score": score,
-            "score_low": score - score_margin,
-            "score_high": score + score_margin,
-        }
+        return share, margin(runs - self.random - share * gaps) / gap
 
 
-def _margin(values: np.ndarray) -> float:
+def margin(values: np.ndarray) -> float:
     """Half of a 95% interval for the mean of (seeds, episodes).
 
     All seeds play the same episodes, so their spread leaves out the episodes' luck. Both count.

@@ -23,4 +23,4 @@ def command(**arguments: Any) -> None:
 
     ALGORITHM is ppo, a2c, dqn or recurrent-ppo.
     """
-    options.show(ils_experiments.train(**arguments))
+    click.echo(ils_experiments.train(**arguments).summary)

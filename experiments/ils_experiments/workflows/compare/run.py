@@ -1,53 +1,47 @@
-"""`ils compare`: cognitive models and trained baselines, side by side on the same episodes."""
+"""`ils compare`: agents on the same episodes, beside the optimum and beside people."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-import ils_agents
-from ils_agents.baselines.settings import settings_for
-from ils_agents.zoo import AgentLike
-from ils_experiments.data.published import LANDSLIDE_TASKS
+from ils_agents import zoo
+from ils_experiments.data.dataset import Dataset
+from ils_experiments.data.published import DEFAULT_COMPARISON
+from ils_experiments.data.reading import read_dataset
+from ils_experiments.data.reading.sources import Source
+from ils_experiments.evaluation import people as humans
 from ils_experiments.evaluation.cases import Case, TaskLike, cases_of
-from ils_experiments.evaluation.scoring import MAX_SEEDS, Exam, Outcome, Scale
+from ils_experiments.evaluation.demonstrations import Replay, unit_of
+from ils_experiments.evaluation.scoring import MAX_SEEDS, REFERENCES, Exam
 from ils_experiments.jobs import parallel
-from ils_experiments.output.destinations import PathLike, check_folder
-from ils_experiments.output.files import run_record, write_folder
-from ils_experiments.workflows.compare.lineup import Entry, lineup
+from ils_experiments.output.destinations import PathLike, claim_folder
+from ils_experiments.output.files import run_record
+from ils_experiments.output.result import Contents, Result
+from ils_experiments.workflows.compare import findings
+from ils_experiments.workflows.compare.lineup import REFERENCE, Entry, lineup
+from ils_experiments.workflows.compare.runs import Run, examine, seeded, shortened
+from ils_experiments.workflows.compare.tables import Comparison
 from ils_gym import InputError
 from ils_gym.checks import as_list, check_flag, check_whole
 
-DEFAULT_TASKS = (*LANDSLIDE_TASKS.values(), "ILS/Matching-v0")
-FILES = ("summary.csv", "experience.csv", "transfer.csv")
-SUMMARY = [
-    *("task", "agent", "mean_return", "ci_low", "ci_high", "score", "score_low", "score_high"),
-    *("episodes", "seeds", "trained_episodes"),
-]
-
-
-@dataclass(frozen=True)
-class _Run:
-    """One agent, made once, and the exams that it takes."""
-
-    entry: Entry
-    agent: AgentLike
-    keywords: dict[str, Any]
-    exams: list[Exam]
-    trained_episodes: int
-    cut_short: bool = False  # trained on fewer episodes than usual, to show the worth of experience
+FILES = ("summary.csv", "measures.csv", "choices.csv", "experience.csv", "transfer.csv")
 
 
 def compare(
     tasks: Sequence[TaskLike] | str = (),
-    agents: Sequence[AgentLike] | AgentLike = (),
+    agents: Sequence[zoo.AgentLike] | Mapping[str, zoo.AgentLike] | zoo.AgentLike = (),
     *,
     parameters: Mapping[str, Mapping[str, Any]] | None = None,
+    population: bool = False,
     task_settings: Mapping[str, Any] | None = None,
+    people: Source | None = None,
+    columns: Mapping[str, str] | None = None,
+    actions: Sequence[str] | None = None,
+    include_unfinished: bool = False,
     episodes: int | None = None,
     seeds: int = 1,
     experience: bool = True,
@@ -55,50 +49,86 @@ def compare(
     jobs: int = 1,
     out: PathLike | None = None,
     overwrite: bool = False,
-) -> pd.DataFrame:
-    """A row for each task and each agent that suits it: its mean return and its score.
+) -> Result:
+    """A row for each task and each agent that suits it: what it earns, and how human it looks.
 
-    A task is an id, or an (id, keywords) pair. `parameters` holds each agent's keywords under its
-    name. Baselines are trained `seeds` times. With `experience`, they are also trained afresh on
-    1, 4, 16, ... episodes, for the report and experience.csv.
+    A task is an id, or an (id, keywords) pair. `agents` may be a dict that names them, and
+    `parameters` holds each one's keywords under its name. `people` are trials to measure agents
+    against, in place of the known figures, and to score their choices under each agent. Baselines
+    are trained `seeds` times. The table "experience" trains them afresh on 1, 4, 16, ... episodes.
     """
     asked = dict(locals())
-    check_folder(out, FILES, overwrite)
-    check_whole("seeds", seeds, 1, MAX_SEEDS)
-    check_flag("experience", experience)
-    cases = cases_of(as_list(tasks) or DEFAULT_TASKS, task_settings or {})
-    exams = {case.label: Exam.of(case, episodes, seed) for case in cases}
-    entries = lineup(cases, as_list(agents) or ["default"], parameters or {})
-    cases = [case for case in cases if any(entry.case is case for entry in entries)]
-    exams = {case.label: exams[case.label] for case in cases}
+    with claim_folder(out, FILES, overwrite), parallel.workers(jobs) as pool:
+        check_whole("seeds", seeds, 1, MAX_SEEDS)
+        check_flag("experience", experience)
+        check_flag("population", population)
+        cases = cases_of(as_list(tasks) or DEFAULT_COMPARISON, task_settings or {})
+        exams = {case: Exam.of(case, episodes, seed) for case in cases}
+        varied = {"population": True, "seed": seed} if population else {}
+        entries = lineup(cases, agents, parameters or {}, varied)
+        cases = [case for case in cases if any(entry.case is case for entry in entries)]
 
-    # Experience and transfer show only in the files, so without `out` they are not worked out.
-    runs: list[_Run] = []
-    for entry in entries:
-        own = exams[entry.case.label]
-        others = [e for e in exams.values() if out and e is not own and _alike(e.case, own.case)]
-        runs += _runs(entry, own, others, range(seed, seed + seeds), experience and bool(out))
-    runs.sort(key=lambda run: -run.trained_episodes * run.entry.case.task.horizon)  # longest first
-    with parallel.workers(jobs) as pool:
-        outcomes = pool.map(_examine, [(run,) for run in runs], "Training and playing")
-        scales = pool.map(Exam.scale, [(exam,) for exam in exams.values()], "Scoring")
-    table = _tabulate(entries, runs, outcomes, dict(zip(exams, scales, strict=True)))
+        played: dict[Case, Dataset] = {}
+        if people is not None:
+            reading = {
+                "columns": columns,
+                "actions": actions,
+                "include_unfinished": include_unfinished,
+            }
+            played = _people_by_case(people, cases, reading)
+        known = {
+            case: humans.in_file(played[case]) if case in played else humans.known_for(case.task)
+            for case in cases
+        }
+        replays = {case: _replay(played[case], case) for case in played if case.task.n_actions}
 
-    at_home, in_full = table["task"] == table["trained_on"], ~table["cut_short"]
-    results = table[at_home & in_full]
-    by_task = [results.loc[results["task"] == label, SUMMARY] for label in exams]
-    summary = pd.concat(by_task, ignore_index=True)
-    if out is not None:
-        from ils_experiments.workflows.compare.report import comparison_report
+        training_seeds, runs = range(seed, seed + seeds), []
+        for entry in entries:
+            others = [case for case in cases if entry.is_trained_here and _alike(entry.case, case)]
+            own = [exams[case] for case in dict.fromkeys([entry.case, *others])]
+            runs += seeded(Run(entry, own, replays.get(entry.case)), training_seeds)
+        listed = {(entry.case, entry.name) for entry in entries}
+        runs += [
+            Run(Entry(case, name, name, REFERENCE), [exams[case]])
+            for case in cases
+            for name in REFERENCES
+            if (case, name) not in listed
+        ]
+        comparison = Comparison.of(
+            entries, runs, examine(runs, pool, "Training and playing"), known
+        )
 
-        trained = table["agent"].isin([e.name for e in entries if e.is_trained_here])
-        curves = table.loc[at_home, SUMMARY] if experience and trained.any() else None
-        moved = table.loc[trained & in_full, ["trained_on", *SUMMARY]]
-        transfer = None if at_home.all() else moved
-        report = comparison_report(cases, entries, results, curves, transfer)
-        tables = dict(zip(FILES, (summary, curves, transfer), strict=True))
-        write_folder(out, tables, report, run_record("compare", asked))
-    return summary
+        def with_less_training() -> pd.DataFrame:
+            briefs = [Run(brief, [exams[brief.case]]) for e in entries for brief in shortened(e)]
+            runs = [each for run in briefs for each in seeded(run, training_seeds)]
+            return comparison.experience(runs, examine(runs, pool, "Training on fewer episodes"))
+
+        trains = any(entry.is_trained_here for entry in entries)
+        tables: dict[str, Any] = {
+            "summary": comparison.summary(),
+            "measures": comparison.measures,
+            "choices": comparison.choices if replays else None,
+            "experience": with_less_training if experience and trains else None,
+            "transfer": comparison.transfer if any(len(run.exams) > 1 for run in runs) else None,
+        }
+        result = Result.of(
+            Contents(
+                "Agents beside the optimum and beside people",
+                run_record("compare", asked),
+                tables,
+                partial(findings.sentences, comparison),
+                partial(_evidence, comparison),
+            )
+        )
+        if out is not None:
+            result.save(out, overwrite=True)
+    return result
+
+
+def _evidence(comparison: Comparison, *page: Any) -> None:
+    from ils_experiments.workflows.compare.report import evidence  # imports Matplotlib
+
+    evidence(comparison, *page)
 
 
 def _alike(one: Case, other: Case) -> bool:
@@ -107,51 +137,34 @@ def _alike(one: Case, other: Case) -> bool:
     return spaces[0] == spaces[1]
 
 
-def _runs(
-    entry: Entry, own: Exam, others: list[Exam], seeds: range, experience: bool
-) -> Iterator[_Run]:
-    if not entry.is_trained_here:
-        for agent in entry.saved or [entry.agent]:
-            yield _Run(entry, agent, entry.keywords, [own], entry.trained_episodes)
-        return
-    task = entry.case.task
-    for seed in seeds:
-        keywords = entry.keywords | {"seed": seed}
-        yield _Run(entry, entry.agent, keywords, [own, *others], entry.trained_episodes)
-        budget = 1
-        while experience and 4 * budget <= entry.trained_episodes:
-            shorter = {"total_timesteps": budget * task.horizon}
-            # A budget is too small if it cannot fill one rollout of the size that the user set.
-            with suppress(InputError):
-                settings_for(entry.name, task, entry.keywords | shorter)
-                yield _Run(entry, entry.agent, keywords | shorter, [own], budget, cut_short=True)
-            budget *= 4
+def _people_by_case(
+    source: Source, cases: list[Case], reading: dict[str, Any]
+) -> dict[Case, Dataset]:
+    """Each case gets those who played its task, unless the file records other settings for them."""
+    alone = len(cases) == 1
+    named = {"task": cases[0].id, "task_settings": cases[0].settings} if alone else {}
+    dataset = read_dataset(source, **reading | named)
+    found = {}
+    for case in cases:
+        keywords, rows = case.task.keywords, []
+        for setup in dataset.setups():
+            differing = [
+                k for k, value in setup.settings.items() if np.any(keywords.get(k) != value)
+            ]
+            if setup.task_id == case.id and (alone or not differing):
+                rows += setup.rows.tolist()
+        if rows:
+            found[case] = humans.first_trials(dataset.select(np.array(rows)), case.task.horizon)
+    if not found:
+        raise InputError(
+            "The file of people does not say that they played any of these tasks. "
+            "Name theirs with one --task, or give the file a column called task."
+        )
+    return found
 
 
-def _examine(run: _Run) -> list[Outcome]:
-    # A cognitive agent is made for its number of copies. A policy plays any number.
-    agent = ils_agents.make(run.agent, run.exams[0].env(), **run.keywords)
-    return [exam.take(agent) for exam in run.exams]
-
-
-def _tabulate(
-    entries: list[Entry], runs: list[_Run], outcomes: list[list[Outcome]], scales: dict[str, Scale]
-) -> pd.DataFrame:
-    """A row for each agent, amount of training and exam, over all of its training seeds."""
-    rows = []
-    for entry in entries:
-        by_seed = defaultdict(list)
-        for run, own in reversed(list(zip(runs, outcomes, strict=True))):
-            if run.entry is entry:
-                for exam, outcome in zip(run.exams, own, strict=True):
-                    by_seed[exam.case.label, run.trained_episodes, run.cut_short].append(outcome)
-        for (task, trained_episodes, cut_short), seeds in by_seed.items():
-            returns, traces, shares = zip(*seeds, strict=True)
-            rows.append(
-                {"task": task, "agent": entry.name, "trained_on": entry.case.label}
-                | scales[task].summarise(returns)
-                | {"episodes": len(returns[0]), "seeds": len(seeds) if trained_episodes else 0}
-                | {"trained_episodes": trained_episodes, "cut_short": cut_short}
-                | {"trace": np.mean(traces, axis=0), "first_action_share": np.mean(shares)}
-            )
-    return pd.DataFrame(rows)
+def _replay(dataset: Dataset, case: Case) -> Replay:
+    replay = Replay.of(
+        dataset, case.task, np.arange(len(dataset.table)), unit_of(dataset, case.task)
+    )
+    return replace(replay, person=dataset.participants()[replay.person])
