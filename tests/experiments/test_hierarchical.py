@@ -228,7 +228,7 @@ def test_a_model_that_fails_for_everyone_leaves_everyone_flagged():
 @pytest.mark.filterwarnings("ignore:.*been cancelled")
 def test_two_workers_and_a_resumed_fit_give_the_same_draws(tmp_path, monkeypatch):
     problem, sample = coins()
-    problem, budget = pose(["q-learning"], Context(2))[0], replace(QUICK, chains=8)
+    problem, budget = pose(["q-learning"], Context(2))[0], replace(QUICK, chains=16)
     alone = sample_posterior(problem, sample, 3, Workers(), budget)
     with pytest.raises(KeyboardInterrupt), monkeypatch.context() as patch:
         save = Checkpoints.save

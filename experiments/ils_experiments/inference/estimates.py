@@ -27,7 +27,6 @@ class Estimates:
     nll: np.ndarray
     converged: np.ndarray
     posterior: Posterior | None = None
-    groups: None = None
 
     @property
     def failed(self) -> np.ndarray:

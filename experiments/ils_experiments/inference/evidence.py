@@ -6,7 +6,7 @@ from ils_experiments.inference.population import Population
 from ils_experiments.inference.problem import Problem
 from ils_experiments.inference.sample import Sample
 from ils_experiments.inference.scorer import Scorer
-from ils_experiments.inference.stand_ins import Bumps, Normals, draw_bumps, log_total
+from ils_experiments.inference.stand_ins import Bumps, Normals, log_total
 
 COPIES = 32  # points tried for each participant at once
 
@@ -57,8 +57,7 @@ def _propose(
     log_mass = np.empty(z.shape[1:])
     for rows, mean, sd in population.in_turn(theta, z):
         normals = Normals.of(stand_ins.of(rows), mean, sd)
-        chosen = normals.pick(draw_bumps(normals.log_mass, rng))
-        z[..., rows] = chosen.place(rng.standard_normal(mean.shape))
+        z[..., rows] = normals.draw(rng)
         log_mass[:, rows] = log_total(normals.log_mass)
     log_weight = population.by_participant(log_mass + score(z) - log_total(stand_ins.at(z)[0]))
     return z, np.fmax(log_weight, -np.inf), log_mass[:, population.turns[0]]

@@ -190,7 +190,7 @@ def _explicable(
 def _block_sizes(rows: int, budget: Budget) -> list[int]:
     """With few people, Python's loop over trials is most of the cost, and chains are near free."""
     count = budget.chains or (32 if rows <= 150 else 16)
-    blocks = min(count // 4, 2 if rows <= 1000 else 4)
+    blocks = min(count // 4, 4) if rows > 1000 else 1 + (count >= 16)
     return [len(block) for block in np.array_split(np.arange(count), blocks)]
 
 

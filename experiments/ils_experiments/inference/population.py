@@ -85,6 +85,11 @@ class Population:
             return between, np.zeros_like(between)
         return between, (theta[..., self.session_sds] ** 4)[..., self.group_of]
 
+    def marginal(self, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's mean and SD, before anything is known of the participant."""
+        between, within = self.variances(theta)
+        return self.expected(theta), np.sqrt(between + within)[..., self.layout.participant]
+
     def in_turn(
         self, theta: np.ndarray, z: np.ndarray
     ) -> Iterator[tuple[np.ndarray | slice, np.ndarray, np.ndarray]]:
@@ -92,10 +97,10 @@ class Population:
 
         A turn's `z` is read only once the next turn is asked for, so the caller may fill it in.
         """
-        expected, (unknown, within) = self.expected(theta), self.variances(theta)
         if not self.repeated:
-            yield slice(None), expected, np.sqrt(unknown)[..., self.layout.participant]
+            yield slice(None), *self.marginal(theta)
             return
+        expected, (unknown, within) = self.expected(theta), self.variances(theta)
         known = np.zeros_like(unknown)  # the mean of each participant's deviation, so far
         for rows in self.turns:
             who = self.layout.participant[rows]
@@ -122,10 +127,10 @@ class Population:
         self, theta: np.ndarray, z: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each row's mean and SD, given which the rows are independent."""
+        if not self.repeated:
+            return self.marginal(theta)
         mean, (between, within) = self.expected(theta), self.variances(theta)
         who = self.layout.participant
-        if not self.repeated:
-            return mean, np.sqrt(between)[..., who]
         own = self._deviations(z - mean, between, within, rng)
         return mean + own[..., who], np.sqrt(within)[..., who]
 

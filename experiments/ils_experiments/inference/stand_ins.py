@@ -12,11 +12,13 @@ import numpy as np
 
 from ils_agents import choice
 
-_MOST_BUMPS = 4
-_DRAWS_PER_TERM = 5  # that a bump needs, for each number that describes it
-_FLAT_SHARE = 0.05
-_RIDGE = 0.1
-_ROUNDS = 10
+_MOST_BUMPS = 6
+_DRAWS_PER_TERM = 3  # that a bump needs, for each number that describes it
+_FLAT_SHARE = 0.03
+_RIDGE = 0.01
+_EM_ROUNDS = 10
+_REFITS = 2
+_REACH = 4  # in posterior SDs
 
 
 class Bumps(NamedTuple):
@@ -80,6 +82,10 @@ class Normals(NamedTuple):
     def pick(self, bump: np.ndarray) -> Self:
         return type(self)(*(_pick(part, bump) for part in self[:3]), self.mean, self.sd)
 
+    def draw(self, rng: np.random.Generator) -> np.ndarray:
+        """From the mixture of all the bumps."""
+        return self.pick(draw_bumps(self.log_mass, rng)).place(rng.standard_normal(self.mean.shape))
+
     def standardise(self, z: np.ndarray) -> np.ndarray:
         v = (z - self.mean) / self.sd
         return np.array([_dot(self.root[j:, j], v[j:]) for j in range(len(v))]) - self.offset
@@ -116,56 +122,100 @@ def log_total(logs: np.ndarray) -> np.ndarray:
 def learn(
     z: np.ndarray,
     log_likelihood: np.ndarray,
+    visited: int,
     prior: tuple[np.ndarray, np.ndarray],
     rng: np.random.Generator,
 ) -> Bumps:
-    """Stand-ins from posterior draws of (d, draws, people), and some of the priors behind them."""
-    size, draws, people = z.shape
-    terms = (size + 1) * (size + 2) // 2
-    count = int(np.clip(draws // (_DRAWS_PER_TERM * terms), 1, _MOST_BUMPS))
-    step = max(1, 200_000 // (draws * terms))
-    pieces = [
-        _fit(z[..., i : i + step].T, log_likelihood[:, i : i + step].T, count, rng)
-        for i in range(0, people, step)
-    ]
-    bumps = Bumps(*(np.concatenate(part).T[..., None, :] for part in zip(*pieces, strict=True)))
-    # The flat bump proposes from the prior, and so finds the modes and tails that the rest miss.
-    mass = log_total(Normals.of(bumps, *prior).log_mass)
-    flat = Bumps.flat(size, people)
-    flat.height[:] = np.median(mass, axis=0) + np.log(_FLAT_SHARE)
-    both = zip(bumps, flat, strict=True)
-    return Bumps(*(np.ascontiguousarray(np.concatenate(pair, axis=-3)) for pair in both))
+    """Stand-ins from points of (d, points, people), and some of the priors behind them.
 
-
-def _fit(z: np.ndarray, log_likelihood: np.ndarray, count: int, rng: np.random.Generator) -> Bumps:
-    """Clusters the draws, then regresses each cluster's share of the likelihood on a quadratic.
-
-    Here people are on the first axis, and vectors and matrices on the last.
+    The first `visited` points are posterior draws. The rest were proposed, and show where the last
+    stand-ins promised too much.
     """
-    people, draws, size = z.shape
-    middle, scale = z.mean(axis=1)[:, None], z.std(axis=1)[:, None] + 1e-3
-    x = np.ascontiguousarray(((z - middle) / scale).transpose(0, 2, 1))
-    rows, columns = np.triu_indices(size)
-    terms = np.concatenate([np.ones((people, 1, draws)), x, x[:, rows] * x[:, columns]], axis=1)
-    log_share = _clusters(x, terms, count, rng)
-    weighed = terms[:, None] * np.exp(log_share)[:, :, None]
-    top = log_likelihood.mean(axis=1)[:, None]
-    target = (log_likelihood - top)[:, None] + log_share
-    gram = weighed @ terms[:, None].mT + _RIDGE * np.eye(terms.shape[1])
-    fitted = np.linalg.solve(gram, weighed @ target[..., None])[..., 0]
-    curvature = -_symmetric(fitted[..., size + 1 :], size) * (1 + np.eye(size))
+    size, points, people = z.shape
+    terms = (size + 1) * (size + 2) // 2
+    count = int(np.clip(visited // (_DRAWS_PER_TERM * terms), 1, _MOST_BUMPS))
+    step, pieces = max(1, 100_000 // (points * terms)), []
+    for who in (slice(first, first + step) for first in range(0, people, step)):
+        lesson = _Lesson(z[..., who].T, log_likelihood[:, who].T, visited)
+        own = prior[0][..., who], prior[1][..., who]
+        pieces.append(lesson.fit(count, own, rng))
+    return Bumps.side_by_side(pieces)
 
-    # A bump may not curve upwards. With that mended, its height and slope are fitted again.
-    amounts, axes = np.linalg.eigh(curvature)
-    curvature = (axes * np.maximum(amounts, 0)[..., None, :]) @ axes.mT
-    squares = -curvature[..., rows, columns] / (1 + (rows == columns))
-    rest, linear = target - squares @ terms[:, size + 1 :], slice(size + 1)
-    line = np.linalg.solve(gram[..., linear, linear], weighed[:, :, linear] @ rest[..., None])
 
-    curvature /= scale[..., None] * scale[..., None, :]
-    slope, pull = line[..., 1:, 0] / scale, (curvature @ middle[..., None])[..., 0]
-    height = top + line[..., 0, 0] - ((slope + pull / 2) * middle).sum(axis=-1)
-    return Bumps(height, slope + pull, curvature)
+class _Lesson:
+    """Here people are on the first axis, and a bump is the coefficients of a quadratic's terms."""
+
+    def __init__(self, z: np.ndarray, log_likelihood: np.ndarray, visited: int) -> None:
+        self.size, self.visited = z.shape[-1], visited
+        self.middle, self.scale = z[:, :visited].mean(axis=1), z[:, :visited].std(axis=1) + 1e-3
+        x = np.ascontiguousarray(((z - self.middle[:, None]) / self.scale[:, None]).mT)
+        rows, columns = np.triu_indices(self.size)
+        ones = np.ones_like(x[:, :1])
+        self.terms = np.concatenate([ones, x, x[:, rows] * x[:, columns]], axis=1)
+        self.top = np.median(log_likelihood[:, :visited], axis=1)[:, None]
+        self.log_likelihood = (log_likelihood - self.top)[:, None]
+
+    def fit(
+        self, count: int, prior: tuple[np.ndarray, np.ndarray], rng: np.random.Generator
+    ) -> Bumps:
+        """Clusters the draws, and fits a quadratic to each cluster's share of the likelihood."""
+        seen = self.terms[..., : self.visited]
+        log_share = _clusters(seen[:, 1 : self.size + 1], seen, count, rng)
+        floor = -20 - 2 * self.size  # a chain that has yet to arrive says nothing of the peak
+        target = np.maximum(self.log_likelihood[..., : self.visited], floor) + log_share
+        fitted = self._regress(seen, np.exp(log_share), target)
+        for _ in range(_REFITS):  # the bumps share out what is still wrong; outliers count less
+            flat = self._with_flat(fitted, prior).height[-1].T[..., None] - self.top[..., None]
+            logs = fitted @ self.terms
+            total = np.logaddexp(log_total(logs.swapaxes(0, 1))[:, None], flat)
+            error = np.logaddexp(self.log_likelihood, flat) - total
+            weight = np.exp(np.maximum(logs - total, -50)) / np.maximum(1, np.abs(error))
+            fitted = self._regress(self.terms, weight, logs + error, fitted)
+        return self._with_flat(fitted, prior)
+
+    def _regress(
+        self,
+        terms: np.ndarray,
+        weight: np.ndarray,
+        target: np.ndarray,
+        old: np.ndarray | None = None,
+    ) -> np.ndarray:
+        size, line = self.size, slice(self.size + 1)
+        root = terms[:, None] * np.sqrt(weight)[:, :, None]
+        gram = root @ root.mT + _RIDGE * np.eye(terms.shape[1])
+        pull = ((weight * target) @ terms.mT + (0 if old is None else _RIDGE * old))[..., None]
+        fitted = np.linalg.solve(gram, pull)[..., 0]
+        # A bump must curve down enough to have its peak near its points. With that mended, its
+        # height and slope are fitted again.
+        curvature = _curvature(fitted[..., size + 1 :], size)
+        middle = gram[..., :1, 1 : size + 1] / gram[..., :1, :1]
+        rise = fitted[..., None, 1 : size + 1] - middle @ curvature
+        amounts, axes = np.linalg.eigh(curvature)
+        amounts = np.maximum(amounts[..., None, :], np.abs(rise @ axes) / _REACH)
+        squares = _squares((axes * amounts) @ axes.mT)
+        rest = pull[..., line, :] - gram[..., line, size + 1 :] @ squares[..., None]
+        return np.concatenate([np.linalg.solve(gram[..., line, line], rest)[..., 0], squares], -1)
+
+    def _with_flat(self, fitted: np.ndarray, prior: tuple[np.ndarray, np.ndarray]) -> Bumps:
+        """The flat bump proposes from the prior, and finds the modes and tails that others miss."""
+        size, middle, scale = self.size, self.middle[:, None], self.scale[:, None]
+        curvature = _curvature(fitted[..., size + 1 :], size) / (scale[..., None] * scale[:, None])
+        slope, pull = fitted[..., 1 : size + 1] / scale, (curvature @ middle[..., None])[..., 0]
+        height = self.top + fitted[..., 0] - ((slope + pull / 2) * middle).sum(axis=-1)
+        bumps = Bumps(*(part.T[..., None, :] for part in (height, slope + pull, curvature)))
+        flat, mass = Bumps.flat(size, len(fitted)), log_total(Normals.of(bumps, *prior).log_mass)
+        flat.height[:] = np.median(mass, axis=0) + np.log(_FLAT_SHARE)
+        both = zip(bumps, flat, strict=True)
+        return Bumps(*(np.ascontiguousarray(np.concatenate(pair, axis=-3)) for pair in both))
+
+
+def _curvature(squares: np.ndarray, size: int) -> np.ndarray:
+    return np.asarray(-_symmetric(squares, size) * (1 + np.eye(size)))
+
+
+def _squares(curvature: np.ndarray) -> np.ndarray:
+    rows, columns = np.triu_indices(curvature.shape[-1])
+    return np.asarray(-curvature[..., rows, columns] / (1 + (rows == columns)))
 
 
 def _clusters(x: np.ndarray, terms: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -173,10 +223,9 @@ def _clusters(x: np.ndarray, terms: np.ndarray, count: int, rng: np.random.Gener
     people, size, draws = x.shape
     if count == 1:
         return np.zeros((people, 1, draws))
-    rows, columns = np.triu_indices(size)
     seeds = x[..., rng.choice(draws, count, replace=False)].mT
     logs = (seeds @ x - (seeds**2).sum(axis=-1, keepdims=True) / 2) / 2
-    for _ in range(_ROUNDS):
+    for _ in range(_EM_ROUNDS):
         share = np.exp(logs - logs.max(axis=1, keepdims=True))
         share /= share.sum(axis=1, keepdims=True)
         # Every part also gets a little of every draw, which keeps it from collapsing.
@@ -190,8 +239,7 @@ def _clusters(x: np.ndarray, terms: np.ndarray, count: int, rng: np.random.Gener
         height = (
             np.log(sums[..., 0]) + (np.linalg.slogdet(precision)[1] - (slope * mean).sum(-1)) / 2
         )
-        squares = -precision[..., rows, columns] / (1 + (rows == columns))
-        logs = np.concatenate([height[..., None], slope, squares], axis=-1) @ terms
+        logs = np.concatenate([height[..., None], slope, _squares(precision)], axis=-1) @ terms
     return np.asarray(logs - log_total(logs.swapaxes(0, 1))[:, None])
 
 
