@@ -286,7 +286,8 @@ def test_a_response_time_is_true_or_marked(page, serve, data):
 
 
 def test_an_amount_typed_ahead_arrives_whole(page, serve, data):
-    line = serve(LANDSLIDE, "feedback_delay = 2")
+    injuries = "human_weight = 1, mitigation = 0, p_injury = 1, p_fatality = 0"
+    line = serve(LANDSLIDE, f"feedback_delay = 2, {injuries}")
     page.goto(line.link)
     press(page, "I agree")
     page.wait_for_selector("#begin")
@@ -313,6 +314,7 @@ def test_an_amount_typed_ahead_arrives_whole(page, serve, data):
     await_trial(page, 5)
     trials = export(data)
     assert trials["typed_amount"].tolist() == [120, 150, 7.5, 9]
+    assert trials["investment"][1] == pytest.approx(135)  # of an income that had fallen, unseen
     assert trials["early"][:2].all()
 
 
