@@ -9,13 +9,13 @@ import pandas as pd
 from measure import SHARED, Row, command_row, side_by_side
 
 from ils_experiments import simulate
-from ils_experiments.data.reading import read_trials
+from ils_experiments.data.reading import read_dataset
 
 IOWA, LANDSLIDE = "ILS/IowaGambling-v0", "ILS/LandslideHigh-v0"
 
 
 def beside(case: str, source: object, task: str, peer: object, repeats: int = 3) -> Row:
-    ours, theirs = side_by_side(partial(read_trials, source, task), peer, repeats=repeats)
+    ours, theirs = side_by_side(partial(read_dataset, source, task), peer, repeats=repeats)
     return Row(case, f"{ours * 1e3:,.0f} ms; pandas {theirs * 1e3:,.0f} ms ({ours / theirs:.1f}×)")
 
 
@@ -31,7 +31,7 @@ def run() -> Iterator[Row]:
         yield beside("Iowa, 260,000 rows", small, IOWA, partial(pd.read_csv, small))
         yield beside("Iowa, 2,600,000 rows", large, IOWA, partial(pd.read_csv, large))
         few, many = side_by_side(
-            *(partial(read_trials, p, IOWA) for p in (small, large)), repeats=3
+            *(partial(read_dataset, p, IOWA) for p in (small, large)), repeats=3
         )
         yield Row("ten times the rows", f"{many / few:.1f}× the time", "12×", many / few <= 12)
 

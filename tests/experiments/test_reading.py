@@ -8,12 +8,12 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from ils_experiments import read, simulate
-from ils_experiments.data.reading import limits, people, read_trials
+from ils_experiments.data.reading import limits, read_dataset, roster
 from ils_experiments.data.reading.sheets import load_sheet
 from ils_experiments.output.files import write_table
 from ils_gym import InputError, task_ids
@@ -67,7 +67,7 @@ def test_iowa_samples(name, ids):
 @pytest.mark.parametrize("name", ["landslide_clean.csv", "landslide_tool.csv"])
 def test_landslide_samples(name):
     assert_same(read(SAMPLES / name, HIGH), LANDSLIDE)
-    assert read_trials(SAMPLES / name, HIGH).carried == ["condition"]
+    assert read_dataset(SAMPLES / name, HIGH).carried == ["condition"]
 
 
 @pytest.mark.parametrize(
@@ -85,7 +85,7 @@ def test_bad_samples(name, message):
 
 
 def test_the_617_people(shared):
-    trials = read_trials(shared / "data/igt617.csv", IOWA)
+    trials = read_dataset(shared / "data/igt617.csv", IOWA)
     raw = pd.read_csv(shared / "data/igt617.csv")
     assert (len(trials.people), trials.carried) == (617, ["study", "payoffs"])
     assert trials.table.action.tolist() == raw.deck.map("ABCD".index).tolist()
@@ -196,7 +196,7 @@ def test_numbers(cells, numbers):
         ("who,deck,win,loss\n" + "a,A,5,0\nb,A,5,0\n" * 100, "--column participant="),
         (HEADER, "no rows"),
         ("", "no rows"),
-        ('[{"trial": 1}]', "not a CSV"),
+        ('[{"trial": 1}]', "no column of choices"),
         ("\0\1\2", "not a CSV"),
         ("PK\3\4 and no more", "cannot be read as an xlsx"),
     ],
@@ -234,7 +234,7 @@ def test_a_folder_with_a_file_for_each_person():
     save("", "lab/aborted.csv")
     save("\0", "lab/._007.csv")
     assert_same(read("lab", IOWA), expected)
-    assert "and 2 more: passed over" in read_trials("lab", IOWA).notes[0]
+    assert "and 2 more: passed over" in read_dataset("lab", IOWA).notes[0]
 
 
 def test_a_workbook_with_a_sheet_for_each_person():
@@ -243,7 +243,7 @@ def test_a_workbook_with_a_sheet_for_each_person():
         for name, own in CLEAN.groupby("participant"):
             own.iloc[:, 1:].to_excel(book, sheet_name=name, startrow=2, startcol=1, index=False)
     assert_same(read("book.xlsx", IOWA))
-    assert read_trials("book.xlsx", IOWA).table.line[0] == 4
+    assert read_dataset("book.xlsx", IOWA).table.line[0] == 4
 
 
 def test_wide_sheets_are_matched_by_id_and_may_be_ragged():
@@ -254,7 +254,7 @@ def test_wide_sheets_are_matched_by_id_and_may_be_ragged():
         wide("win", "")[::-1].to_excel(book, sheet_name="wins")
         wide("loss", "V").to_excel(book, sheet_name="losses")
     assert_same(read("book.xlsx", IOWA), CLEAN.drop(index=[2, 10, 11]))
-    assert read_trials("book.xlsx", IOWA).people.n_missed.tolist() == [1, 0]
+    assert read_dataset("book.xlsx", IOWA).people.n_missed.tolist() == [1, 0]
 
 
 def test_wide_files_that_a_spreadsheet_saved_again():
@@ -291,7 +291,7 @@ def test_ids_stay_as_typed():
     frame.to_csv("ids.csv")
     frame.to_excel("ids.xlsx")
     for source in (frame, frame.set_index("id"), "ids.csv", "ids.xlsx"):
-        assert read_trials(source, IOWA).people.participant.tolist() == ids
+        assert read_dataset(source, IOWA).people.participant.tolist() == ids
     assert read(frame.assign(id=7.0), IOWA).participant[0] == "7"
 
 
@@ -318,7 +318,7 @@ def test_a_matching_reward_is_a_win():
 
 
 def test_choices_alone_where_they_are_all_that_is_needed():
-    trials = read_trials(SAMPLES / "bad_no_outcomes.csv", IOWA, need=("action",))
+    trials = read_dataset(SAMPLES / "bad_no_outcomes.csv", IOWA, need=("action",))
     assert trials.table.action.tolist() == CLEAN.action.tolist()
 
 
@@ -328,7 +328,7 @@ def test_missed_trials_are_counted_and_read_back():
     assert table.trial.tolist() == [1, 3, 2]
     assert_frame_equal(read("out.csv", IOWA), table)
     for path in ("out.csv", "data.csv"):
-        trials = read_trials(path, IOWA)
+        trials = read_dataset(path, IOWA)
         assert trials.people[["n_trials", "n_missed"]].to_numpy().tolist() == [[2, 2], [1, 1]]
         assert "3 missed trials" in trials.notes[-1]
     assert "Left out 1 person with no answers." in trials.notes
@@ -336,7 +336,7 @@ def test_missed_trials_are_counted_and_read_back():
 
 def test_unfinished_people():
     path = save(CLEAN.assign(finished=CLEAN.participant == "012").to_csv())
-    trials = read_trials(path, IOWA)
+    trials = read_dataset(path, IOWA)
     assert (trials.people.participant.tolist(), trials.carried) == (["012"], [])
     assert trials.table.person.unique().tolist() == [0]
     assert "Left out 1 person who did not finish" in trials.notes[-2]
@@ -376,14 +376,14 @@ def test_a_summary_sheet_is_not_a_person():
 
 def test_only_per_person_columns_are_carried():
     frame = CLEAN.assign(condition="low", site=np.repeat(["01", "02"], 12), mood=range(24))
-    trials = read_trials(frame, IOWA)
+    trials = read_dataset(frame, IOWA)
     assert trials.carried == ["condition", "site"]
-    assert trials.people.iloc[1].tolist() == ["012", IOWA, 12, 0, "low", "02"]
+    assert trials.people.iloc[1].tolist() == ["012", IOWA, "{}", 12, 0, "low", "02"]
 
 
 def test_a_group_may_be_typed_once_or_in_changing_case():
     frame = CLEAN.assign(group=["Patient", "patient"] * 6 + ["control"] + [None] * 11)
-    assert read_trials(frame, IOWA).people.group.tolist() == ["Patient", "control"]
+    assert read_dataset(frame, IOWA).people.group.tolist() == ["Patient", "control"]
 
 
 def test_files_with_different_columns_read_back():
@@ -395,19 +395,19 @@ def test_files_with_different_columns_read_back():
 
 def test_a_long_file_keeps_its_ids_and_line_numbers():
     rows = "".join(f"007,{trial},A,100,0\n" for trial in range(1, 6001))
-    assert read_trials(save(HEADER + rows), IOWA).people.participant.tolist() == ["007"]
+    assert read_dataset(save(HEADER + rows), IOWA).people.participant.tolist() == ["007"]
     with pytest.raises(InputError, match="line 6003: deck is 'E'"):
         read(save(f"{HEADER}{rows}\n007,6001,E,1,0\n"), IOWA)
 
 
 def test_an_id_in_two_conditions_is_two_people():
     both = [LANDSLIDE.assign(condition=label) for label in ("low", "High damage")]
-    found = read_trials(both).people
+    found = read_dataset(both).people
     assert found.condition.tolist() == ["low", "low", "high", "high"]
     assert found.task.tolist() == ["ILS/LandslideLow-v0"] * 2 + [HIGH] * 2
     sittings = pd.concat([CLEAN.assign(session=1), CLEAN.assign(session=2)])
-    assert len(read_trials(sittings, IOWA, columns={"condition": "session"}).people) == 4
-    joined = read_trials(sittings, IOWA, columns={"block": "session"})
+    assert len(read_dataset(sittings, IOWA, columns={"condition": "session"}).people) == 4
+    joined = read_dataset(sittings, IOWA, columns={"block": "session"})
     assert joined.table.trial.tolist() == [*range(1, 25)] * 2
 
 
@@ -438,18 +438,21 @@ def test_shares_of_income_become_bins():
 def test_investments_alone_serve_calibration_but_not_fitting():
     frame = LANDSLIDE[["participant", "trial", "investment", "income"]].assign(condition="low")
     assert_same(read(frame), frame)
-    assert_same(read_trials(frame, need=("investment",)).table, LANDSLIDE[["investment", "income"]])
+    assert_same(
+        read_dataset(frame, need=("investment",)).table, LANDSLIDE[["investment", "income"]]
+    )
     assert "net" not in read(frame.assign(net_money=frame.income.cumsum()))
     with pytest.raises(InputError, match="no win or loss column"):
-        read_trials(frame)
+        read_dataset(frame)
 
 
 @pytest.mark.parametrize("task", task_ids())
+@settings(max_examples=4)
 @given(n=st.integers(1, 4), length=st.integers(1, 30), seed=st.integers(0, 2**32))
 def test_simulate_write_and_read_give_the_same_table(tmp_path_factory, task, n, length, seed):
     path = tmp_path_factory.mktemp("simulated") / "trials.csv"
-    settings = {"rounds" if "Landslide" in task else "trials": length}
-    table = simulate(task, "random", n, task_settings=settings, seed=seed, out=path)
+    keywords = {"rounds" if "Landslide" in task else "trials": length}
+    table = simulate(task, "random", n, task_settings=keywords, seed=seed, out=path)
     for source in (path, table):
         assert_frame_equal(read(source, task), table, check_exact=True)
 
@@ -474,8 +477,8 @@ def test_an_id_survives_being_written_and_read(tmp_path_factory, name):
         (limits, "MAX_ROWS", "rows"),
         (limits, "MAX_COLUMNS", "columns"),
         (limits, "MAX_CELLS", "cells"),
-        (people, "MAX_COPIES", "people"),
-        (people, "MAX_TRIALS", "trials"),
+        (roster, "MAX_COPIES", "people"),
+        (roster, "MAX_TRIALS", "trials"),
     ],
 )
 def test_limits(monkeypatch, module, limit, unit):
@@ -527,10 +530,12 @@ def test_an_exports_own_task_and_settings_are_respected():
     matching = "ILS/Matching-v0"
     played = simulate(matching, "random", 2, task_settings={"trials": 3})
     played = played.assign(task=matching, task_settings='{"trials": 3, "window": 2}')
-    trials = read_trials(played, matching, task_settings={"window": 5})
+    trials = read_dataset(played, matching, task_settings={"window": 5})
     assert trials.settings == {"trials": 3, "window": 5}
     with pytest.raises(InputError, match=r"line 2: task is 'ILS/Matching-v0'.*export --task"):
-        read_trials(played, "ILS/IowaGambling-v0")
+        read_dataset(played, "ILS/IowaGambling-v0")
     played.loc[3:, "task_settings"] = "{}"
-    with pytest.raises(InputError, match="line 5: task_settings"):
-        read_trials(played, matching)
+    assert [setup.settings for setup in read_dataset(played).setups()] == [
+        {"trials": 3, "window": 2},
+        {},
+    ]

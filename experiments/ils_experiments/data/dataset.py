@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self, TypeAlias
 import numpy as np
 import pandas as pd
 
+from ils_experiments.data.notation import numbers_or_text
 from ils_gym import InputError, Task, make_task
 from ils_gym.checks import unknown
 
@@ -153,15 +154,14 @@ class Dataset:
 
     def values(self, name: str) -> "pd.Series[Any]":
         """A per-person column: floats if it holds numbers, and otherwise text. Blanks are NaN."""
-        from ils_experiments.data.reading.notation import numbers_or_text
-
         return numbers_or_text(self.people[self.column(name)])
 
     def groups(self, wanted: GroupColumns = None) -> Groups:
         """By one per-person column or several, or "none". By default: arm, group or condition."""
         if wanted is None or not len(wanted):
             found = {column.casefold() for column in self.carried}
-            names = [name for name in _DEFAULT_GROUPS if name in found][:1]
+            names = [name for name in _DEFAULT_GROUPS if name in found]
+            names = [name for name in names if not self._tells_sessions_apart(name)][:1]
         else:
             names = [wanted] if isinstance(wanted, str) else list(wanted)
             names = [
@@ -173,6 +173,10 @@ class Dataset:
         for part in parts[1:]:
             labels = labels + " / " + part
         return Groups(list(dict.fromkeys(columns)), labels.astype("category").rename("group"))
+
+    def _tells_sessions_apart(self, name: str) -> bool:
+        by_participant = self.people.groupby("participant")[self.column(name)]
+        return self.has_sessions and bool(by_participant.nunique().max() > 1)
 
     def select(self, rows: np.ndarray) -> Self:
         """Only these rows of `people` (a mask, or their numbers), in their present order."""

@@ -31,7 +31,7 @@ def _iowa617(file: Path) -> pd.DataFrame:
         "participant": "t" + raw["n_trials"].astype(str) + "-" + number,
         "trial": raw["trial"],
         "action": raw["choice"] - 1,
-        "win": raw["win"],
+        "win": raw["win"].round(6),  # the source has 55.00000000000001
         "loss": raw["loss"].abs(),
         "study": raw["source_study"],
         "payoffs": raw["source_study"].map(_PAYOFFS_BY_STUDY),

@@ -3,135 +3,157 @@
 import csv
 import io
 import re
-import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from statistics import mode
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from bs4.dammit import UnicodeDammit
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
 
 from ils_experiments.data.reading import limits
-from ils_experiments.data.reading.headers import SEARCHED_ROWS, find_header
-from ils_experiments.data.reading.text import Text
+from ils_experiments.data.reading.tables import (
+    SEARCHED_ROWS,
+    TEXT,
+    NotATable,
+    Table,
+    columns_of,
+    find_header,
+    lacks_header,
+    typed,
+    with_header,
+)
+from ils_experiments.output.files import restore
 from ils_gym import InputError
 
-_SAMPLE_CHARACTERS = 1_000_000
-_LONG_FLOAT = re.compile(r"\d\.\d{10}")
-# From 3.1, pandas rounds floats correctly by itself, and warns about this keyword.
-_PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
-_EXACT_FLOATS: dict[str, Any] = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
-_EXTRA_CELLS = "has more cells than the header. Put quotes around any cell that holds {!r}."
+_EXTRA = "has more cells than the header. Put quotes around any cell that holds {!r}."
+_OPEN_QUOTE = "opens a quote that does not close in its cell. Delete the quote, or close it."
+_QUOTED = re.compile('^"(.*)"$')
+
+Row = tuple[list[str], int]  # with the line on which it ends
 
 
-def _first_rows(sample: str, separator: str) -> tuple[list[list[str]], list[int]]:
-    """The rows, and the line on which each ends."""
-    reader = csv.reader(io.StringIO(sample, newline=""), delimiter=separator, skipinitialspace=True)
-    rows, ends = [], []
-    try:
-        for row in islice(reader, 2 * SEARCHED_ROWS):
-            rows.append([cell.strip() for cell in row])
-            ends.append(reader.line_num)
-    except csv.Error:  # an endless cell, from the wrong separator or a quote that never closes
-        pass
-    return rows, ends
-
-
-def _separator(sample: str, chosen: Mapping[str, str]) -> str:
-    scores = {
-        separator: find_header(_first_rows(sample, separator)[0], chosen)[1:]
-        for separator in "\t;,|"
-        if separator in sample
-    }
-    best = max(scores, key=lambda separator: scores[separator], default=",")
-    if scores.get(best, (1, 1))[0] > 1:
-        return best
-    return " " if find_header(_first_rows(sample, " ")[0], chosen)[1] > 2 else best
-
-
-def read_delimited(path: Path, chosen: Mapping[str, str]) -> tuple[list[str], pd.DataFrame, str]:
-    """The header, the rows below it by line number, and the separator."""
-    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
-    if not text or text.isspace():
-        return [], pd.DataFrame(), ","
-    if "\0" in text or text[:1000].lstrip()[:2] in ("[{", '{"', "[\n", "{\n"):
-        raise InputError(f"{path} is not a CSV, TSV or xlsx table. Save it as CSV (UTF-8) or xlsx.")
-    sample = text[:_SAMPLE_CHARACTERS]
-    separator = _separator(sample[:100_000], chosen)
-    rows, ends = _first_rows(sample, separator)
-    if not rows:
-        raise InputError(f"{path}, line 1 never ends. Close its quote, or save the file as CSV.")
-    index, known, _ = find_header(rows, chosen)
-    header, below, first_line = rows[index], rows[index + 1 :], ends[index] + 1
-    if known < 2 and path.suffix.lower() == ".txt" and len(set(map(len, below)) - {0}) > 1:
-        return header, pd.DataFrame(columns=range(len(header))), separator  # prose
-    width = max(map(len, rows[index:])) + 1  # room for a stray separator further down
-    lines = max(text.count("\n"), text.count("\r"))
-    limits.check_size(str(path), width - 1, limits.MAX_COLUMNS, "columns")
-    limits.check_size(str(path), lines - first_line, limits.MAX_ROWS, "rows")
-    limits.check_size(str(path), lines * width, limits.MAX_CELLS, "cells")
-
-    # A program's long floats hardly repeat, so as text they would take ten times the memory.
-    floats = {place for row in below for place, cell in enumerate(row) if _LONG_FLOAT.search(cell)}
-    top = "".join(islice(io.StringIO(sample, newline=""), ends[index]))
-    # A first row of letters stops pandas from turning the category 007 into the number 7.
-    letters = separator.join("" if place in floats else "x" for place in range(width))
+def _rows(lines: list[str], separator: str, quotes: bool = True) -> Iterator[Row]:
+    quoting = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
     if separator == " ":
-        letters, floats = " ".join("x" * width), set()
-    text = text.replace(top, f"{letters}\n", 1)
-    data = text.encode(errors="replace")
-    del text
-    blanks: dict[Any, list[str]] = {place: [""] for place in floats}
-    kind = "category" if lines > 5000 else object  # categories cost time to set up
+        lines = [line.replace("\t", " ").strip(" \r\n") + "\n" for line in lines]
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, quoting=quoting)
+    with suppress(csv.Error):  # an endless cell, from the wrong separator or an open quote
+        for row in reader:
+            yield list(map(str.strip, row)), reader.line_num
+
+
+def _separator(top: list[str], chosen: Mapping[str, str]) -> tuple[str, list[Row]]:
+    """The one that gives the most known names, and then the most columns, with its rows."""
+    found, scores = {}, {}
+    sample = "".join(top)
+    for separator in [*(separator for separator in "\t;,|" if separator in sample), " "]:
+        if separator != " " or all(known == 1 for known, _ in scores.values()):
+            found[separator] = list(islice(_rows(top, separator), 2 * SEARCHED_ROWS))
+            scores[separator] = find_header([row for row, _ in found[separator]], chosen)[1:]
+    is_even = list(found) == [" "] and len({len(row) for row, _ in found[" "]}) == 1
+    if " " in scores and scores[" "][0] <= 2 and not is_even:  # any sentence has spaces
+        del scores[" "]
+    best = max(scores, key=scores.__getitem__, default=",")
+    return best, found.get(best) or list(_rows(top, best))
+
+
+def _even_rows(data: bytes, separator: str, width: int, lines: int) -> list[Any] | None:
+    """The columns, if each line is one row of that many cells. Most files are so."""
+    if separator == " " or b' "' in data:  # Arrow takes a quote after a space for a letter
+        return None
+    places = list(map(str, range(width)))
     try:
-        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            parsed: Any = pd.read_csv(
-                io.BytesIO(data),
-                sep=r"\s+" if separator == " " else separator,
-                names=range(width),
-                dtype={place: kind for place in range(width) if place not in floats},
-                keep_default_na=False,
-                na_values=blanks,
-                skip_blank_lines=False,
-                skipinitialspace=True,
-                **_EXACT_FLOATS,
-            )
-    except pd.errors.ParserError as error:
-        if long_row := re.search(r"in line (\d+), saw", str(error)):
-            where = f"line {first_line + int(long_row[1]) - 2}"
-            raise InputError(f"{path}, {where} {_EXTRA_CELLS.format(separator)}") from None
-        if open_quote := re.search(r"starting at row (\d+)", str(error)):
-            where = f"line {first_line + int(open_quote[1]) - 1}"
-            raise InputError(f"{path}, {where} opens a quote that never closes.") from None
-        raise InputError(f"{path} is not a table ({error}). Save it as CSV or xlsx.") from None
-    body: pd.DataFrame = parsed.iloc[1:]
-    body.index = first_line + np.arange(len(body))
-    if lines > ends[index] + len(body):
-        body.index += _line_breaks_above(body)
-    return _fit_header(header, body, path, separator), body, separator
+        table = arrow_csv.read_csv(
+            pa.py_buffer(data),
+            arrow_csv.ReadOptions(column_names=places, use_threads=False, block_size=2**24),
+            arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(places, TEXT)),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if len(table) != lines:
+        return None
+    padded = not data.isascii() or b" " in data or b"\t" in data
+    return [pc.utf8_trim_whitespace(column) if padded else column for column in table.columns]
 
 
-def _line_breaks_above(body: pd.DataFrame) -> np.ndarray:
-    """How far line breaks inside quoted cells have pushed each row down."""
-    inside = np.zeros(len(body), int)
-    for _, cells in body.select_dtypes(exclude="number").items():
-        inside += Text.of(cells).map(lambda cell: cell.count("\n"), int)
-    return np.asarray(np.cumsum(inside) - inside)
+def _uneven_rows(
+    path: Path, text: str, separator: str, width: int, first_line: int, quotes: bool = True
+) -> tuple[list[Any], np.ndarray]:
+    """The columns, and the line on which each row starts.
+
+    Two stray quotes make one cell of all between them. Such a cell starts and ends on lines that
+    each have a whole row's separators.
+    """
+    lines = [*io.StringIO(text, newline=""), "\n"]  # one more shows if the last quote has closed
+    usual = max(mode([line.count(separator) for line in lines if separator in line] or [0]), 2)
+    starts, batches, rows = [0], [], []
+    for row, end in _rows(lines, separator, quotes):
+        start = starts[-1]
+        if end > start + 1:
+            swallows = lines[start].count(separator) == lines[end - 1].count(separator) == usual
+            if swallows or end == len(lines):
+                break
+        if any(row[width:]):
+            raise InputError(f"{path}, line {first_line + start} {_EXTRA.format(separator)}")
+        rows.append(row[:width] if quotes else [_QUOTED.sub(r"\1", cell) for cell in row[:width]])
+        starts.append(end)
+        if len(rows) == 50_000:  # Python's strings take far more memory than Arrow's
+            batches.append(columns_of(rows, width))
+            rows = []
+    if starts[-1] < len(lines):
+        if separator == "\t" and quotes:  # most programs write tabs with no quoting
+            return _uneven_rows(path, text, separator, width, first_line, quotes=False)
+        raise InputError(f"{path}, line {first_line + starts[-1]} {_OPEN_QUOTE}")
+    batches.append(columns_of(rows, width))
+    columns = [pa.chunked_array(pieces)[:-1] for pieces in zip(*batches, strict=True)]
+    return columns, first_line + np.array(starts[:-2], int)
 
 
-def _fit_header(header: list[str], body: pd.DataFrame, path: Path, separator: str) -> list[str]:
-    """Checks that no cell lies beyond the header, which R writes one short of its row names."""
-    for place in reversed(range(len(header), body.shape[1])):
-        beyond = Text.of(body[place]).map(bool)
-        if beyond.any():
-            if place == len(header) and beyond.mean() > 0.1 and _are_row_names(body[0]):
-                return ["", *header]
-            line = body.index[beyond][0]
-            raise InputError(f"{path}, line {line} {_EXTRA_CELLS.format(separator)}")
-    return header
+def read_delimited(path: Path, text: str, chosen: Mapping[str, str]) -> Table:
+    if not text or text.isspace():
+        return Table(str(path), path.stem)
+    top = list(islice(io.StringIO(text[:1_000_000], newline=""), 3 * SEARCHED_ROWS))
+    separator, found = _separator(top, chosen)
+    if not found:
+        raise InputError(f"{path}, line 1 {_OPEN_QUOTE}")
+    rows = [row for row, _ in found]
+    index, known, _ = find_header(rows, chosen)
+    header, header_end = found[index]
+    if lacks_header(header):
+        raise NotATable(f"{path} has no header. Add a first line that names each column.")
+    widths = set(map(len, rows[index + 1 :])) - {0}
+    if known < 2 and path.suffix.lower() == ".txt" and len(widths) > 1:
+        return Table(str(path), path.stem)  # prose
+    width = max([len(header), *widths])
+    text = text[sum(map(len, top[:header_end])) :]
+    count = text.count("\n") or text.count("\r")
+    count += text[-1:] not in "\r\n"
+    limits.check_size(str(path), width, limits.MAX_COLUMNS, "columns")
+    limits.check_size(str(path), count, limits.MAX_ROWS, "rows")
+    limits.check_size(str(path), count * width, limits.MAX_CELLS, "cells")
+    lines = header_end + 1 + np.arange(count)
+    columns = _even_rows(text.encode(errors="replace"), separator, width, count)
+    if columns is None:
+        columns, lines = _uneven_rows(path, text, separator, width, header_end + 1)
 
-
-def _are_row_names(cells: pd.Series) -> bool:
-    return cells[cells != ""].is_unique
+    for place in reversed(range(len(header), width)):
+        beyond = typed(columns[place])
+        row_names = [name for name in columns[0].to_pylist() if name] if beyond.any() else []
+        if (
+            place == len(header)
+            and beyond.sum() > len(lines) / 10
+            and len(set(row_names)) == len(row_names)
+        ):
+            header = ["", *header]  # R writes its header one short of its row names
+        elif beyond.any():
+            raise InputError(f"{path}, line {lines[beyond.argmax()]} {_EXTRA.format(separator)}")
+    for place, column in enumerate(columns if "'" in text else []):
+        if pc.any(pc.starts_with(column, "'")).as_py():
+            columns[place] = pa.array(map(restore, column.to_pylist()), TEXT)
+    return Table(str(path), path.stem, with_header(header, columns), lines, separator)

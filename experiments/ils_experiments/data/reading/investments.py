@@ -1,15 +1,14 @@
-"""The landslide task's choices, and the outcomes that follow from its web tool's columns."""
+"""Choices that are shares of an income, and the outcomes that follow from them."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from ils_experiments.data.reading.notes import Notes
 from ils_experiments.data.reading.sheets import Sheet
-from ils_experiments.data.reading.text import Text
-from ils_gym.landslide import Landslide
+from ils_gym import InputError
 
-ROLES = ("investment", "income", "damage", "injury_loss", "fatality_loss")
 _ROUNDING = 1e-9
 
 
@@ -19,51 +18,56 @@ def _amounts(sheet: Sheet, column: str) -> np.ndarray:
     return amounts
 
 
-def _shares(sheet: Sheet, column: str, advice: str) -> np.ndarray:
+def _shares(sheet: Sheet, column: str, advice: str = "Give a share from 0 to 1.") -> np.ndarray:
     shares = _amounts(sheet, column)
     sheet.refuse(shares > 1, column, advice)
     return shares
 
 
-def choices(sheet: Sheet, roles: Mapping[str, str], task: Landslide) -> dict[str, np.ndarray]:
+def choices(sheet: Sheet, roles: Mapping[str, str], task: Any, named: bool) -> dict[str, Any]:
     """The action, with the amounts if there are any. Nothing if the file holds labels of bins."""
-    if "investment" in roles and "income" in roles:
-        investment, income = (_amounts(sheet, roles[role]) for role in ("investment", "income"))
-        if isinstance(cells := sheet.columns[roles["investment"]], Text):
-            advice = "Give an amount, or for shares of income, pass --column action=NAME."
-            sheet.refuse(cells.map(lambda cell: "%" in cell), roles["investment"], advice)
-        above = investment > income * (1 + _ROUNDING)
-        if above.any():
-            advice = f"That is above the income of {income[above.argmax()]:g}. Correct one of them."
-            sheet.refuse(above, roles["investment"], advice)
-        investment = np.minimum(investment, income)
-        share = np.divide(investment, income, out=np.zeros(len(sheet)), where=income > 0)
-        return {"action": task.bin_of(share), "income": income, "investment": investment}
-    values = sheet.parse(roles["action"])
-    if task.continuous or (np.isfinite(values) & (values != np.floor(values))).any():
-        advice = "Give shares of income from 0 to 1, whole bins, or an investment and an income."
-        return {"action": task.bin_of(_shares(sheet, roles["action"], advice))}
-    return {}
+    if "investment" not in roles or "income" not in roles:
+        values = sheet.parse(roles["action"])
+        if task.continuous or (np.isfinite(values) & (values != np.floor(values))).any():
+            advice = (
+                "Give shares of income from 0 to 1, whole bins, or an investment and an income."
+            )
+            return {"action": task.bin_of(_shares(sheet, roles["action"], advice))}
+        return {}
+    column = roles["investment"]
+    investment, income = _amounts(sheet, column), _amounts(sheet, roles["income"])
+    advice = "Give an amount, or for shares of income, pass --column action=NAME."
+    sheet.refuse(sheet.matches(column, ".*%.*"), column, advice)
+    above = investment > income * (1 + _ROUNDING)
+    advice = f"That is above the income of {income[above.argmax()]:g}. Correct one of them."
+    sheet.refuse(above, column, advice)
+    tiny = investment.max() <= 1 and (investment % 1).any() and income.max() > 10
+    if not named and ("%" in column or (tiny and "action" not in roles)):
+        raise InputError(
+            f"{sheet.where(0)} onwards: {column} looks like shares of income. Give amounts, or to "
+            f'read it as it is, pass --column investment="{column}".'
+        )
+    amounts = {"income": income, "investment": np.minimum(investment, income)}
+    if "share" in sheet.cells and "task" in sheet.cells:  # an export has the very choice
+        share = amounts["share"] = _shares(sheet, "share")
+    else:
+        share = np.divide(amounts["investment"], income, out=0 * income, where=income > 0)
+    return {"action": task.bin_of(share)} | amounts
 
 
 def outcomes(
-    sheet: Sheet,
-    roles: Mapping[str, str],
-    task: Landslide,
-    amounts: Mapping[str, np.ndarray],
-    notes: Notes,
+    sheet: Sheet, roles: Mapping[str, str], task: Any, amounts: Mapping[str, Any], notes: Notes
 ) -> dict[str, np.ndarray]:
     """The win and the loss, where the file lacks them and they can be worked out."""
     found = {}
-    if "loss" not in roles and {"damage", "injury", "fatality"} <= roles.keys():
+    if "loss" not in roles and {"damage", *task.harms} <= roles.keys():
         kept = np.ones(len(sheet))
-        for harm in ("injury", "fatality"):
-            share = getattr(task, f"{harm}_loss")
-            if column := roles.get(f"{harm}_loss"):
-                share = _shares(sheet, column, "Give a share of income from 0 to 1.")
-            kept *= 1 - share * sheet.flags(roles[harm])
+        for harm, share in task.harms.items():
+            column = roles.get(f"{harm}_loss")
+            kept *= 1 - (_shares(sheet, column) if column else share) * sheet.flags(roles[harm])
         found["loss"] = _amounts(sheet, roles["damage"]) + amounts["income"] * (1 - kept)
-        notes.say(sheet.name, "loss is the damage plus the income lost to injury and fatality.")
+        harms = " and ".join(task.harms)
+        notes.say(sheet.name, f"loss is the damage plus the income lost to {harms}.")
     if "win" not in roles and ("loss" in roles or found):
         found["win"] = amounts["income"] - amounts["investment"]
         notes.say(sheet.name, "win is the income less the investment.")

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from unicodedata import normalize
 
-from ils_experiments.data.published import CONDITION_TASKS
+from ils_gym import CONDITIONS
 
 _NUMBER = "(id|no|nr|num|number|code|n)?"
 _AMOUNT = "(amount|amt|value|points|money)?"
@@ -21,7 +21,7 @@ ROLES = {
         "participant",
         f"(participant|subject|subj|sub|sbj|ppt|pp|vp|person|player){_NUMBER}|subjidx|pid|sid",
         "participantprivateid",
-        "id|(user|worker|prolific|run)p?id",
+        "id|user|(user|worker|prolific|run)p?id",
     ),
     "trial": (
         "trial",
@@ -33,16 +33,21 @@ ROLES = {
         "thisn|t",
     ),
     "block": (f"block(?!code){_NUMBER}",),
+    "session": ("session", "(session|sess|sitting|visit|wave|timepoint)(no|nr|num|number|n)?"),
+    "game": ("game", "(game|episode)(no|nr|num|number|n|index|idx|id)?"),
+    "game_trial": ("gametrial",),
+    "forced": ("forced", "(is)?(forced|instructed)(choice|trial)?"),
     "action": (
         "action",
         "deck(choice|chosen|selected|selection|picked)?|(chosen|selected|picked)deck",
         "(card|button)?(choices?|chosen|selection|selected|pick)|button(pressed)?",
+        "chosen(arm|bandit|option)|(arm|bandit|option)chosen",
         "response|resp|key(press|pressed)?",
         ".+(clickedname|keys|resp)",
     ),
     "win": ("win", _amount("wins?|won|winnings?|gains?|gained")),
     "loss": ("loss", _amount("loss|losses|lost|lose|penalty|punishment")),
-    # The landslide web tool's net_money is a running total.
+    # A net_money can be a running total, so it only serves as a check.
     "net": ("net", _amount("net(?!money)(reward|outcome|gain|win|payoff|result)?")),
     # The win beside a loss, and otherwise the net.
     "reward": (_amount("rewards?"), "outcome|payoff|payout", "points|earnings|feedback"),
@@ -52,8 +57,7 @@ ROLES = {
     "finished": ("finished",),
     "n_missed": ("nmissed",),
     "response_time": ("responsetime", "(rt|reactiontime|responsetime|latency)(ms|s|sec)?"),
-    # The landslide task's flags, and the columns of its original web tool.
-    "landslide": ("landslide",),
+    # What can befall an investor, as `simulate` and the original web tool name it.
     "property_damage": ("propertydamage|damageproperty",),
     "injury": ("injury|damageinjury",),
     "fatality": ("fatality|damagefatality",),
@@ -78,7 +82,8 @@ _NO_UNIT = re.compile(r"[(\[] ?((?:total|cum|running|so far|(?:sd|std|sem?|n)\b)
 def key(name: str) -> str:
     """A name without letter case, punctuation or a unit in brackets."""
     name = _NO_UNIT.sub(r"\1", normalize("NFKC", name).casefold())
-    return re.sub(r"\([^()]*\)|\[[^][]*\]|[\W_]", "", name)
+    # Inquisit puts "values." before a script's own columns.
+    return re.sub(r"^(values|expressions)\.|\([^()]*\)|\[[^][]*\]|[\W_]", "", name)
 
 
 @lru_cache(4096)
@@ -101,6 +106,6 @@ def numbered(name: str) -> tuple[str, int] | None:
 
 
 def condition(label: str) -> str:
-    """The landslide condition that a label such as "High damage" names, or ""."""
+    """The condition of a registered task that a label such as "High damage" names, or ""."""
     name = re.sub("damage|condition|mean|ratio", "", key(label))
-    return name if name in CONDITION_TASKS else ""
+    return name if name in CONDITIONS else ""

@@ -19,8 +19,8 @@ class Notes:
     _first_skipped: dict[str, str] = field(default_factory=dict)
     closing: list[str] = field(default_factory=list)
 
-    def say(self, name: str, remark: str) -> None:
-        self._sheets[remark].append(name)
+    def say(self, where: str | list[str], remark: str) -> None:
+        self._sheets[remark] += [where] if isinstance(where, str) else where
 
     def skip(self, sheet: Sheet, rows: np.ndarray, reason: str) -> Sheet:
         """The sheet without these rows."""

@@ -1,207 +1,223 @@
 """One sheet's trials, with a meaning for each column."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
-from functools import cached_property
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 import pandas as pd
 
-from ils_experiments.data.published import CONDITION_TASKS, TASK_CONDITIONS
-from ils_experiments.data.reading import investments, names
+from ils_experiments.data.notation import flag, is_blank
+from ils_experiments.data.reading import doubts, investments, names
+from ils_experiments.data.reading.actions import listed_labels
 from ils_experiments.data.reading.notes import Notes
 from ils_experiments.data.reading.outcomes import find_outcomes
-from ils_experiments.data.reading.roles import find_roles, missing
+from ils_experiments.data.reading.request import Request, setup_of_rows
+from ils_experiments.data.reading.roles import ON_REQUEST, find_column, find_roles, missing
 from ils_experiments.data.reading.rows import trial_rows
-from ils_experiments.data.reading.sheets import Sheet
-from ils_experiments.data.reading.text import Text
-from ils_gym import InputError, Task, make_task
-from ils_gym.landslide import Landslide
+from ils_experiments.data.reading.sheets import Sheet, first_rows, number_groups
+from ils_experiments.data.reading.tables import UNNAMED
+from ils_gym import InputError
 
+SPARE = "spare "  # starts the name of a column with no role, in a part's `labels`
+_LABELS = ("participant", "sample", "session", "condition", "group", "block", "game", "finished")
 _LAST_TRIAL = 10**9
-_ALWAYS = ("participant", "trial", "block", "action", "win", "loss", "net", "reward", "condition")
-
-
-@dataclass
-class Request:
-    task: str | None  # None leaves it to the condition column
-    settings: Mapping[str, Any]
-    chosen: Mapping[str, str]
-    need: Collection[str]
-    everything: bool  # also the columns that no analysis needs
-
-    @cached_property
-    def rules(self) -> Task:
-        # The conditions differ only in chances and property, which reading does not use.
-        return make_task(self.task or CONDITION_TASKS["medium"], **self.settings)
-
-    @cached_property
-    def info(self) -> dict[str, bool]:
-        """What the task reports on each trial, in order, and whether each is a flag."""
-        env = gym.make(self.task or CONDITION_TASKS["medium"], **self.settings)
-        env.reset(seed=0)
-        info = env.step(env.action_space.sample())[-1]
-        return {name: isinstance(value, bool) for name, value in info.items()}
-
-    @cached_property
-    def roles(self) -> list[str]:
-        own = investments.ROLES if isinstance(self.rules, Landslide) else ()
-        return [
-            *dict.fromkeys([*_ALWAYS, *own, *self.info, "response_time", "finished", "n_missed"])
-        ]
+_NEVER_CARRIED = re.compile(
+    r"task(settings)?|actionlabels|trial(type|index)|completioncode|(payoff|reward)\d+|early"
+)
+_TASK_MACHINERY = re.compile(r"^deck|(^|\.)this[a-z]+$|\.(ran|order|started|stopped)$", re.I)
 
 
 @dataclass
 class Part:
-    sheet: Sheet  # every trial, answered or missed
     roles: dict[str, str]
-    answered: np.ndarray
-    participant: Text
-    condition: Text
-    trial: np.ndarray
-    answers: Sheet  # the answered trials
-    values: dict[str, np.ndarray]  # of those
+    labels: Sheet  # for every trial: whose it is and where it belongs, under the names of roles
+    numbers: pd.DataFrame  # for every trial: setup, trial, game_trial, n_missed and answered
+    answers: Sheet  # the answered trials, as the file has them
+    values: dict[str, Any]  # of those
 
 
-def _conditions(sheet: Sheet, column: str | None, request: Request) -> Text:
-    labels = sheet.text(column) if column else Text.repeat("", len(sheet))
-    own = TASK_CONDITIONS.get(request.task or "", "")
-    if request.task and not own:
-        return labels
-    labels = labels.recode(lambda label: names.condition(label) or label or own)
-    if column:
-        names_task = labels.map(CONDITION_TASKS.__contains__)
-        if own:
-            advice = f"That is not the task {request.task}. Leave out --task to go by this column."
-            sheet.refuse(names_task & labels.map(own.__ne__), column, advice)
-        else:
-            advice = f"Give one of {', '.join(CONDITION_TASKS)}, or name the task with --task."
-            sheet.refuse(~names_task, column, advice)
-    return labels
+def with_made_columns(sheet: Sheet, request: Request) -> Sheet:
+    """Adds the columns `file` and `folder`, or one of several joined, if given a role."""
+    asked = {name.casefold() for text in request.chosen.values() for name in text.split(",")}
+    made = sheet.names_of_files
+    wanted = [name for name in made if name in asked and not find_column(sheet, name)]
+    sheet = sheet.assign({name: sheet.by_file(made[name]) for name in wanted})
+    game = request.chosen.get("game", "")
+    columns = [find_column(sheet, name.strip()) for name in game.split(",")]
+    if len(columns) > 1 and all(columns) and game not in sheet.cells:  # a game for each pairing
+        joined = sheet.cells[columns[0]].array
+        for column in columns[1:]:
+            joined = joined + "/" + sheet.cells[column].array
+        sheet = sheet.assign({game: pd.Series(joined).replace("^/.*|.*/$", "", regex=True).array})
+    return sheet
 
 
-def _ids(sheet: Sheet, roles: Mapping[str, str], request: Request) -> Text:
-    column, guessed = roles.get("participant"), "participant" not in request.chosen
-    advice = "Pass --column participant=NAME, or --column participant= if it is all one person."
-    if column is None:
-        if guessed and "trial" not in roles and len(sheet) >= 2 * request.rules.horizon:
-            raise InputError(f"{sheet.name} has no ids, and trials for several people. {advice}")
-        return Text.repeat(sheet.label, len(sheet))
-    sheet.refuse(~sheet.typed(column), column, "Give every trial a participant's id.")
-    ids = sheet.text(column)
-    if guessed and names.key(column) == "id" and len(ids.used()) == len(sheet) > 2:
-        raise InputError(f"{sheet.name}: {column!r} differs on every row. {advice}")
-    return ids
-
-
-def _trial_numbers(sheet: Sheet, column: str) -> np.ndarray:
-    numbers = sheet.parse(column)
-    wrong = ~((numbers >= 0) & (numbers <= _LAST_TRIAL) & (numbers == np.floor(numbers)))
-    advice = "Give the trial's number, or pass --column trial= to go by the order of the rows."
-    sheet.refuse(wrong, column, advice)
-    return numbers.astype(np.int64)
-
-
-def person_codes(ids: Text, condition: Text, split: np.ndarray | bool) -> np.ndarray:
-    """Numbers people as they appear. Where `split`, an id is one person in each condition."""
-    keys = ids.codes.astype(np.int64) << 32 | condition.codes * split
-    return np.asarray(pd.factorize(keys)[0], np.int64)
-
-
-def place_in_group(groups: np.ndarray) -> np.ndarray:
-    """For each row, how many earlier rows are in its group."""
-    order = np.argsort(groups, kind="stable")
-    sizes = np.bincount(groups)
-    places = np.empty(len(groups), int)
-    places[order] = np.arange(len(groups)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    return places
+def _roles(sheet: Sheet, request: Request) -> dict[str, str]:
+    wanted = [role for role in request.roles if role not in ON_REQUEST]
+    chosen = {role: name for role, name in request.chosen.items() if role != "as_is"}
+    roles = find_roles(sheet, chosen, wanted)
+    for role in ("sample", "session"):  # "condition" is that role's column, whatever its name
+        if chosen.get(role) == "condition" and "condition" in roles:
+            roles[role] = roles["condition"]
+    if not roles.keys() & {*names.CHOICES} and (arm := find_column(sheet, "arm")):
+        roles["action"] = arm  # beside a choice, it is the arm of a study
+    if chosen.get("block") == "" and (block := find_roles(sheet, {}, ["block"]).get("block")):
+        roles["block"] = block  # it still puts the trials in order
+    for column in sheet.columns:
+        if match := re.fullmatch(r"(?:payoff|reward)([1-9]\d*)", names.key(column)):
+            roles.setdefault(f"payoff_{match[1]}", column)
+        is_kind = "forced" not in chosen and re.search("type|kind|mode", names.key(column))
+        if is_kind and {text.casefold() for text in sheet.texts(column)} >= {"forced", "free"}:
+            roles.setdefault("forced", column)
+    for cue in request.cues:
+        if not (column := find_column(sheet, cue) or ""):
+            raise InputError(f"{sheet.name} has no column {cue!r}. It has {sheet.columns[:40]}.")
+        roles[f"cue {cue}"] = column
+    return roles
 
 
 def _choice_column(sheet: Sheet, roles: Mapping[str, str], request: Request) -> str:
-    if request.task is None and "condition" not in roles:
-        raise InputError(
-            f"{sheet.name} does not say which task was played. Pass --task, or for the landslide "
-            f"task give a column of {', '.join(CONDITION_TASKS)} with --column condition=NAME."
-        )
     absent = [role for role in ("investment", "income") if role not in roles]
-    if not absent:
+    if request.invests and not absent:
         return roles["investment"]
-    if "investment" in request.need or ("action" not in roles and "income" in request.roles):
+    if "investment" in request.need or ("action" not in roles and request.invests):
         raise missing(sheet, f"{' or '.join(absent)} column", *absent)
     if "action" not in roles:
         raise missing(sheet, "column of choices", "action")
     return roles["action"]
 
 
-def _refuse_lookalikes(
-    answers: Sheet, roles: Mapping[str, str], values: Mapping[str, np.ndarray], request: Request
-) -> None:
-    """Shares that pass for amounts, and running totals that pass for wins."""
-    if "investment" in values:
-        role, problem = "investment", "shares of income. Give amounts"
-        amounts = values[role]
-        tiny = amounts.max() <= 1 and (amounts % 1).any() and values["income"].max() > 10
-        doubtful = "%" in roles[role] or (tiny and "action" not in roles)
-    elif "win" in values and not isinstance(request.rules, Landslide):
-        role, problem = "win" if "win" in roles else "reward", "a running total. Give each win"
-        wins = values["win"][:1000]
-        climbs = len(wins) >= 20 and np.mean(np.diff(wins) > 0) > 0.9
-        doubtful = role in roles and climbs and wins.max() > 10 * wins[wins > 0].min()
-    else:
-        return
-    if doubtful and role not in request.chosen:
-        raise InputError(
-            f"{answers.where(0)} onwards: {roles[role]} looks like {problem}, or to read it as it "
-            f'is, pass --column {role}="{roles[role]}".'
-        )
+def _ids(sheet: Sheet, roles: Mapping[str, str], request: Request) -> Any:
+    column, guessed = roles.get("participant"), "participant" not in request.chosen
+    advice = "Pass --column participant=NAME, or --column participant= if it is all one person."
+    if column is None:
+        sizes = np.bincount(sheet.file, minlength=1)
+        one_game = request.task and not roles.keys() & {"trial", "game", "session"}
+        if guessed and one_game and request.task and sizes.max() >= 2 * request.task.horizon:
+            name = sheet.files[sizes.argmax()]
+            raise InputError(f"{name} has no ids, and trials for several people. {advice}")
+        return sheet.by_file(sheet.labels)
+    sheet.refuse(~sheet.typed(column), column, "Give every trial a participant's id.")
+    if guessed and names.key(column) == "id":
+        pairs = first_rows(number_groups(sheet.codes(column), sheet.file))
+        if len(pairs) == len(sheet) > 2 * len(sheet.files):
+            raise InputError(f"{sheet.name}: {column!r} differs on every row. {advice}")
+    return sheet.cells[column].array
+
+
+def _labels(sheet: Sheet, roles: Mapping[str, str], request: Request) -> Sheet:
+    labels = {role: sheet.cells[roles[role]].array for role in _LABELS if role in roles}
+    labels["participant"] = _ids(sheet, roles, request)
+    if "condition" in roles and request.invests:
+        labels["condition"] = sheet.recode(roles["condition"], lambda x: names.condition(x) or x)
+    if "finished" in roles:
+        sheet.flags(roles["finished"], True, "Or pass --column finished= to ignore this column.")
+    taken = {column for role, column in roles.items() if role not in ("sample", "game")}
+    for column in sheet.columns:
+        role, plain = names.usual_role(column)[0], names.key(column)
+        has_role = role in request.roles and role not in ("participant", "trial", "block", "game")
+        if plain in map(names.key, request.roles) and plain not in ("game", "group", "sample"):
+            continue
+        if column in taken or has_role or column.startswith(UNNAMED):
+            continue
+        if not _NEVER_CARRIED.fullmatch(plain) and not _TASK_MACHINERY.search(column):
+            labels[SPARE + column] = sheet.cells[column].array
+    return replace(sheet, cells=pd.DataFrame(labels, sheet.cells.index))
+
+
+def _whole_numbers(sheet: Sheet, column: str | None, advice: str, blanks: bool = False) -> Any:
+    if column is None:
+        return np.full(len(sheet), np.nan)
+    numbers = sheet.parse(column)
+    wrong = ~((numbers >= 0) & (numbers <= _LAST_TRIAL) & (numbers == np.floor(numbers)))
+    sheet.refuse(wrong & ~(np.isnan(numbers) & blanks), column, advice)
+    return numbers
+
+
+def _forced(answers: Sheet, column: str) -> np.ndarray:
+    words = {"forced": 1.0, "instructed": 1.0, "free": 0.0}
+    forced = answers.map(column, lambda cell: words.get(cell.casefold(), flag(cell)), float)
+    unwritten = ~answers.typed(column) & ~np.isin(answers.file, answers.file[forced == 0])
+    advice = "Give true or false, 1 or 0, or forced or free."
+    answers.refuse(~np.isfinite(forced) & ~unwritten, column, advice)
+    return np.asarray(forced == 1)
+
+
+def _cue(answers: Sheet, column: str) -> Any:
+    """Numbers, or else labels, which are numbered once all files are in."""
+    answers.refuse(~answers.filled(column), column, "Give the cue of every trial.")
+    if np.isfinite(answers.parse(column)).mean() > 0.5:
+        return answers.numbers(column)
+    return answers.recode(column, str.casefold)
 
 
 def _values(
     answers: Sheet, roles: Mapping[str, str], request: Request, notes: Notes
-) -> dict[str, np.ndarray]:
-    task = request.rules
-    values, derived = {}, {}
-    if isinstance(task, Landslide):
-        values = investments.choices(answers, roles, task)
-    if "outcome" in request.need:
-        if isinstance(task, Landslide) and "investment" in values:
+) -> dict[str, Any]:
+    task, values, derived = request.task, {}, {}
+    if request.invests:
+        values = investments.choices(answers, roles, task, "investment" in request.chosen)
+    has_outcomes = roles.keys() & names.OUTCOMES
+    if "any outcome" in request.need and "investment" in values and not has_outcomes:
+        notes.say(answers.name, "no losses, so it can be calibrated to but not fitted.")
+    elif {"outcome", "any outcome"} & set(request.need):
+        doubts.check_amounts(answers, roles, request)
+        if "investment" in values and "net" not in request.chosen:
             derived = investments.outcomes(answers, roles, task, values, notes)
-        if request.everything and "investment" in values and not roles.keys() & names.OUTCOMES:
-            notes.say(answers.name, "no losses, so it can be calibrated to but not fitted.")
-        else:
-            values |= find_outcomes(answers, roles, task, derived, notes)
-    _refuse_lookalikes(answers, roles, values, request)
-    if request.everything:
-        for role, is_flag in (request.info | {"response_time": False}).items():
-            if role in roles and role not in (*values, *names.OUTCOMES):
-                convert = answers.flags if is_flag else answers.numbers
-                try:
-                    values[role] = convert(roles[role], blanks=True)
-                except InputError as error:
-                    notes.closing.append(f"Left out {role}. {error}")
+        values |= find_outcomes(answers, roles, task, derived, notes)
+    if "game" in roles:
+        answers.refuse(~answers.filled(roles["game"]), roles["game"], "Give every trial's game.")
+    if "forced" in roles:
+        values["forced"] = _forced(answers, roles["forced"])
+    for cue in request.task_cues:  # empty for people whose task has no such cue
+        if cue in roles:
+            values[cue] = answers.numbers(roles[cue], blanks=True)
+    values |= {cue: _cue(answers, roles[f"cue {cue}"]) for cue in request.cues}
+    for role in roles:
+        if role.startswith("payoff_"):
+            with suppress(InputError):
+                values[role] = answers.numbers(roles[role], blanks=True)
+    for role, kind in (request.info | {"response_time": float}).items():
+        wanted = "any outcome" in request.need or kind is not float or role == "response_time"
+        if wanted and role in roles and role not in (*values, *names.OUTCOMES):
+            try:
+                found = (answers.flags if kind is bool else answers.numbers)(roles[role], True)
+                values[role] = (
+                    found.astype(int) if kind is int and (found % 1 == 0).all() else found
+                )
+            except InputError as error:
+                notes.closing.append(f"Left out {role}. {error}")
     return values
 
 
 def understand(sheet: Sheet, request: Request, notes: Notes) -> Part:
-    roles = find_roles(sheet, request.chosen, request.roles)
+    roles = _roles(sheet, request)
+    doubts.check_choices(sheet, roles, request)
     choice = _choice_column(sheet, roles, request)
     shown = {"participant": "the name of the file or sheet", "trial": "the order of the rows"}
-    shown |= {role: repr(column) for role, column in roles.items() if column != role}
-    described = (
+    shown |= {role: repr(column) for role, column in roles.items()}
+    described = [
         role if roles.get(role) == role else f"{role} from {shown[role]}"
         for role in request.roles
-        if role in shown or role in roles
-    )
-    notes.say(sheet.name, f"{', '.join(described)}.")
+        if role in shown
+    ]
+    notes.say(sheet.files, f"{', '.join(described)}.")
     sheet, answered = trial_rows(sheet, roles, choice, notes)
-    ids = _ids(sheet, roles, request)
-    condition = _conditions(sheet, roles.get("condition"), request)
-    if "trial" in roles:
-        trial = _trial_numbers(sheet, roles["trial"])
-    else:
-        trial = place_in_group(person_codes(ids, condition, request.task is None)) + 1
+    if any(map(is_blank, listed_labels(request) or ())):
+        outcomes = [roles[role] for role in names.OUTCOMES if role in roles]
+        answered = np.any([answered, *map(sheet.filled, outcomes)], axis=0)
+    advice = "Give the trial's number, or pass --column trial= to go by the order of the rows."
+    labels = _labels(sheet, roles, request)
+    numbers = {
+        "setup": setup_of_rows(sheet, roles.get("condition"), request),
+        "trial": _whole_numbers(sheet, roles.get("trial"), advice),
+        "game_trial": _whole_numbers(sheet, roles.get("game_trial"), "Give a count from 1."),
+        "n_missed": _whole_numbers(sheet, roles.get("n_missed"), "Give a count.", blanks=True),
+        "answered": answered,
+    }
     answers = sheet.take(answered)
     values = _values(answers, roles, request, notes) if len(answers) else {}
-    return Part(sheet, roles, answered, ids, condition, trial, answers, values)
+    return Part(roles, labels, pd.DataFrame(numbers, copy=False), answers, values)

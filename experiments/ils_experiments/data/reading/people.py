@@ -1,175 +1,101 @@
-"""Sorting every sheet's trials into people."""
+"""The table of people: who is kept, and the columns that describe them."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+import json
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ils_experiments.data.reading import limits, names
-from ils_experiments.data.reading.headers import UNNAMED
+from ils_experiments.data.notation import UNSAVED, flag
 from ils_experiments.data.reading.notes import Notes, count
-from ils_experiments.data.reading.parts import Part, Request, person_codes, place_in_group
-from ils_experiments.data.reading.text import Text
-from ils_gym import InputError
-from ils_gym.checks import MAX_COPIES, MAX_TRIALS
-
-_RESERVED = ("task", "ntrials", "trialtype", "trialindex")
-_TASK_MACHINERY = re.compile(r"^deck|(^|\.)this[a-z]+$|\.(ran|order|started|stopped)$", re.I)
+from ils_experiments.data.reading.parts import SPARE
+from ils_experiments.data.reading.request import Request
+from ils_experiments.data.reading.roster import Roster
+from ils_experiments.data.reading.sheets import Sheet, first_rows
+from ils_gym import InputError, condition_of
 
 
-@dataclass
-class Roster:
-    """Whose trial each row is. Rows are those of all parts, one part after another."""
-
-    person: np.ndarray
-    trial: np.ndarray
-    order: np.ndarray  # by person, then trial
-    first_rows: np.ndarray  # of each person
-    participant: Text
-    condition: Text
-
-
-def _sort(person: np.ndarray, trial: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The order of the rows, and the places in it of rows that the next one repeats."""
-    keys = person << 32 | trial
-    order = np.argsort(keys, kind="stable")
-    keys = keys[order]
-    return order, np.flatnonzero(keys[1:] == keys[:-1])
+def by_person(labels: Sheet, column: str, person: np.ndarray) -> Any:
+    """Each person's value, if everyone's keeps to the first one typed, in any letter case."""
+    first_few = labels.cells[column].iloc[: min(np.searchsorted(person, 1), 20)]
+    if len({text.casefold() for text in first_few} - {""}) > 1:  # spares most columns the work
+        return None
+    folded = pd.factorize(np.array([text.casefold() for text in labels.texts(column)], object))[0]
+    folded = folded[labels.codes(column)]
+    typed = np.flatnonzero(labels.typed(column))
+    row = np.full(person[-1] + 1, -1)
+    row[person[typed[::-1]]] = typed[::-1]
+    if not len(typed) or UNSAVED in labels.texts(column):
+        return None
+    if (folded[typed] != folded[row[person[typed]]]).any():
+        return None
+    return labels.cells[column].array.take(row, allow_fill=True, fill_value="")
 
 
-def _block_number(label: str) -> float:
-    match = re.fullmatch(r"\D*(\d{1,9})(\.0)?", label)
-    return int(match[1]) if match else np.nan
+def carried_columns(roster: Roster, with_ids: bool, notes: Notes) -> dict[str, Any]:
+    """By person, each column that says something of people and not of trials."""
+    labels, person = roster.labels, roster["person"]
+    spellings: dict[str, str] = {"ntrials": "", "n_trials": ""}
+    for column in labels.columns:  # files may differ in a name's letter case
+        if column.startswith(SPARE) or column in ("condition", "group", "finished"):
+            first = spellings.setdefault(column.removeprefix(SPARE).casefold(), column)
+            if first not in ("", column):
+                merged = np.where(labels.typed(first), labels.cells[first], labels.cells[column])
+                labels = labels.assign({first: pd.array(merged, dtype="str")})
+    for name, texts in labels.names_of_files.items():  # a file or folder may hold a group
+        if (
+            name not in spellings
+            and 1 < len(set(texts)) < person[-1] + 1
+            and (with_ids or name == "folder")
+        ):
+            labels, spellings[name] = labels.assign({name: labels.by_file(texts)}), name
+    found = {c.removeprefix(SPARE): by_person(labels, c, person) for c in spellings.values() if c}
+    if "condition" in found and found["condition"] is None and labels.typed("condition").any():
+        notes.closing.append("The condition changes within people, so it is not carried.")
+    return {name: values for name, values in found.items() if values is not None}
 
 
-def _blocks(part: Part) -> np.ndarray:
-    if "block" not in part.roles:
-        return np.zeros(len(part.sheet))
-    return part.sheet.text(part.roles["block"]).map(_block_number, float)
+def who_is_kept(
+    roster: Roster, scored: np.ndarray, include_unfinished: bool, notes: Notes
+) -> tuple[np.ndarray, bool]:
+    """Also whether anyone kept did not finish."""
+    kept = np.bincount(roster["person"], scored) > 0
+    if not kept.any():
+        raise InputError(f"{roster.labels.name} has only forced trials, and no free choice.")
+    if not kept.all():
+        notes.closing.append(
+            f"Left out {count((~kept).sum(), 'person', 'people')} with no answers."
+        )
+    if not roster.has("finished"):
+        return kept, False
+    said = roster.labels.map("finished", flag, float)  # it may be typed once for each person
+    yes, no = (np.bincount(roster["person"], said == answer) > 0 for answer in (1, 0))
+    unfinished = kept & no & ~yes
+    if include_unfinished or not unfinished.any():
+        return kept, bool(unfinished.any())
+    who = f"{count(unfinished.sum(), 'person', 'people')} who did not finish"
+    if not (kept & ~unfinished).any():
+        raise InputError(f"The data holds only {who}. To keep them: --include-unfinished.")
+    notes.closing.append(f"Left out {who}. To keep them: --include-unfinished.")
+    return kept & ~unfinished, False
 
 
-def _where(parts: Sequence[Part], row: int) -> str:
-    for part in parts:
-        if row < len(part.sheet):
-            break
-        row -= len(part.sheet)
-    return part.sheet.where(row)
-
-
-def sort_into_people(parts: Sequence[Part], request: Request, notes: Notes) -> Roster:
-    ids = Text.join([part.participant for part in parts])
-    condition = Text.join([part.condition for part in parts])
-    trial = np.concatenate([part.trial for part in parts])
-
-    person = person_codes(ids, condition, request.task is None)
-    order, repeats = _sort(person, trial)
-    if repeats.size:  # an id may have played once in each condition
-        split = np.isin(person, person[order[repeats]]) | (request.task is None)
-        person = person_codes(ids, condition, split)
-        order, repeats = _sort(person, trial)
-    if repeats.size:  # or trials may count afresh in each block
-        block = np.concatenate([_blocks(part) for part in parts])
-        restarts = np.isin(person, person[order[repeats]])
-        block = np.nan_to_num(block * restarts)
-        order = np.lexsort([trial, block, person])
-        same = [np.diff(values[order]) == 0 for values in (person, block, trial)]
-        for place in np.flatnonzero(np.all(same, axis=0))[:1]:
-            first, again = order[place : place + 2]
-            raise InputError(
-                f"{_where(parts, again)}: participant {ids.at(again)!r} has trial {trial[again]} "
-                f"twice (also {_where(parts, first)}). Give each sitting its own id, or name the "
-                "column that tells them apart: --column participant=NAME for people, "
-                "condition=NAME for separate sittings, or block=NAME for parts of one sitting."
-            )
-        trial[order] = np.where(restarts[order], place_in_group(person[order]) + 1, trial[order])
-        notes.closing.append("Trials count afresh in each block, so they were numbered through.")
-
-    sizes = np.bincount(person)
-    limits.check_size("The data", len(sizes), MAX_COPIES, "people")
-    first_rows = order[np.cumsum(sizes) - sizes]
-    longest = f"Participant {ids.at(first_rows[sizes.argmax()])!r}"
-    limits.check_size(longest, sizes.max(), MAX_TRIALS, "trials")
-    if (from_zero := trial[first_rows] == 0).any():
-        trial += from_zero[person]
-        notes.closing.append("Trials that count from 0 now count from 1.")
-    return Roster(person, trial, order, first_rows, ids, condition)
-
-
-def _may_describe_people(column: str, request: Request) -> bool:
-    role, plain = names.usual_role(column)[0], names.key(column)
-    if plain in (*_RESERVED, *map(names.key, request.roles)) or column.startswith(UNNAMED):
-        return False
-    if role in request.roles and role not in ("participant", "trial", "block"):
-        return False
-    return not _TASK_MACHINERY.search(column)
-
-
-def carried_columns(parts: Sequence[Part], roster: Roster, request: Request) -> dict[str, Text]:
-    """By person, the columns that keep their first value, or are left empty below it."""
-    spare: dict[str, dict[int, str]] = {}
-    for index, part in enumerate(parts):
-        for column in part.sheet.columns:
-            unused = column not in part.roles.values() and _may_describe_people(column, request)
-            if unused or column == part.roles.get("finished"):
-                spare.setdefault(column.casefold(), {}).setdefault(index, column)
-    candidates = {"condition": roster.condition}
-    for columns in spare.values():
-        cells = [parts[index].sheet.columns[column] for index, column in columns.items()]
-        floats = (values for values in cells if not isinstance(values, Text))
-        if all(len(pd.unique(values)) <= len(roster.first_rows) for values in floats):
-            candidates[next(iter(columns.values()))] = Text.join(
-                [
-                    part.sheet.text(columns[i])
-                    if i in columns
-                    else Text.repeat("", len(part.sheet))
-                    for i, part in enumerate(parts)
-                ]
-            )
-    carried = {}
-    for name, text in candidates.items():
-        by_person, folded = text[roster.first_rows], text.recode(str.casefold)
-        same = folded.codes[roster.first_rows][roster.person] == folded.codes
-        if (same | text.map("".__eq__)).all() and any(by_person.used()):
-            carried[name] = by_person
-    return carried
-
-
-def who_finished(parts: Sequence[Part], roster: Roster) -> np.ndarray:
-    advice = "Or pass --column finished= to ignore this column."
-    flags = [
-        part.sheet.flags(part.roles["finished"], blanks=True, advice=advice)
-        if "finished" in part.roles
-        else np.ones(len(part.sheet), bool)
-        for part in parts
-    ]
-    said = np.concatenate(flags)  # it may be typed only once for each person
-    yes, no = (np.bincount(roster.person, said == answer) > 0 for answer in (1, 0))
-    return np.asarray(yes | ~no)
-
-
-def missed_before(parts: Sequence[Part], roster: Roster) -> np.ndarray:
-    """By person, the missed trials that an earlier reading counted and left out."""
-    counts = np.zeros(len(roster.person))
-    start = 0
-    for part in parts:
-        if column := part.roles.get("n_missed"):
-            missed = np.nan_to_num(part.sheet.numbers(column, blanks=True))
-            part.sheet.refuse((missed < 0) | (missed % 1 != 0), column, "Give a count.")
-            counts[start : start + len(missed)] = missed
-        start += len(part.sheet)
-    return np.asarray(counts[roster.first_rows], int)
-
-
-def describe(people: pd.DataFrame, carried: Sequence[str]) -> str:
-    fewest, most = people.n_trials.min(), people.n_trials.max()
-    each = f"{fewest:,}" if fewest == most else f"{fewest:,} to {most:,}"
-    tasks = ", ".join(people.task.unique())
-    text = (
-        f"Read {count(len(people), 'person', 'people')} and "
-        f"{count(people.n_trials.sum(), 'trial')} ({each} each) of {tasks}."
-    )
-    if missed := people.n_missed.sum():
-        text += f" {count(missed, 'missed trial')} left out."
-    return text + (f" Per-person columns: {', '.join(carried)}." if carried else "")
+def people_table(roster: Roster, request: Request, carried: dict[str, Any]) -> pd.DataFrame:
+    person, starts = roster["person"], first_rows(roster["person"])
+    ids, settings, implied = [], [], []
+    for id, own in request.setups:
+        ids.append(id)
+        # Amounts are in bins by now.
+        settings.append(json.dumps({k: v for k, v in json.loads(own).items() if k != "continuous"}))
+        implied.append(condition_of(id) or "")
+    setup = roster["setup"][starts]
+    if any(implied):
+        given = np.asarray(carried.pop("condition", ""), object)
+        carried = {"condition": np.where(given != "", given, np.take(implied, setup))} | carried
+    who = [column for column in ("participant", "session") if roster.has(column)]
+    n_trials = np.bincount(person, roster["answered"]).astype(int)
+    missed_before = np.nan_to_num(roster["n_missed"][starts]).astype(int)
+    columns = {column: roster.labels.cells[column].array.take(starts) for column in who}
+    columns |= {"task": np.take(ids, setup), "task_settings": np.take(settings, setup)}
+    columns |= {"n_trials": n_trials, "n_missed": np.bincount(person) - n_trials + missed_before}
+    return pd.DataFrame(columns | {name: pd.array(x, dtype="str") for name, x in carried.items()})

@@ -5,41 +5,40 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
+from ils_experiments.data.notation import is_blank, spell
 from ils_experiments.data.reading import names
 from ils_experiments.data.reading.sheets import Sheet
-from ils_experiments.data.reading.text import spell
 from ils_gym import InputError
 
+# Only the user gives these, and their columns may have another role too.
+ON_REQUEST = ("sample", "group", "as_is")
 # Nothing that is fitted rests on these, so two rival columns are no reason to stop.
 _OPTIONAL = ("response_time", "block")
 
 
 def chosen_columns(columns: Mapping[str, str] | None) -> dict[str, str]:
     """The user's columns, by the reader's names for their roles."""
-    return {
+    chosen = {
         {"round": "trial", "day": "trial"}.get(role.lower(), role.lower()): spell(name)
         for role, name in (columns or {}).items()
     }
-
-
-def id_codes(sheet: Sheet, roles: Mapping[str, str]) -> np.ndarray:
-    """A number for each row's participant."""
-    column = roles.get("participant")
-    return sheet.text(column).codes if column else np.zeros(len(sheet), int)
+    if names.usual_role(chosen.get("condition", ""))[0] == "session":
+        chosen.setdefault("session", chosen["condition"])  # so they stay one participant's
+    return chosen
 
 
 def find_column(sheet: Sheet, name: str) -> str | None:
     alike = (column for column in sheet.columns if names.key(column) == names.key(name))
-    return name if name in sheet.columns else next(alike, None)
+    return name if name in sheet.cells else next(alike, None)
 
 
 def is_jspsych(sheet: Sheet) -> bool:
     """jsPsych writes a row for every screen, and its `trial_index` counts them all."""
-    return {"trial_type", "trial_index"} <= sheet.columns.keys()
+    return "trial_type" in sheet.cells and "trial_index" in sheet.cells
 
 
 def missing(sheet: Sheet, what: str, *roles: str) -> InputError:
-    found = ", ".join(repr(column[:40]) for column in list(sheet.columns)[:40])
+    found = ", ".join(repr(column[:40]) for column in sheet.columns[:40])
     options = " ".join(f"--column {role}=NAME" for role in roles)
     return InputError(
         f"{sheet.name} has no {what}. Its columns are {found}. Say which to use with {options}."
@@ -48,13 +47,13 @@ def missing(sheet: Sheet, what: str, *roles: str) -> InputError:
 
 def _settle(sheet: Sheet, role: str, rivals: list[str]) -> str | None:
     """Of equally well named columns, the one that is in use."""
-    counts = {
-        c: np.sum(sheet.typed(c) if role == "participant" else sheet.filled(c)) for c in rivals
-    }
+    if len(rivals) == 1 and len(sheet) and not is_blank(sheet.cells[rivals[0]].iloc[0]):
+        return rivals[0]
+    has_value = sheet.typed if role == "participant" else sheet.filled
+    counts = {column: has_value(column).sum() for column in rivals}
     used = [column for column in rivals if counts[column] > max(counts.values()) / 2]
     for other in used[1:]:
-        first, second = (sheet.text(column).map(str, object) for column in (used[0], other))
-        if (first != second).any():
+        if not sheet.cells[used[0]].equals(sheet.cells[other]) and not _is_loop(other):
             if role in _OPTIONAL:
                 return None
             raise InputError(
@@ -62,6 +61,22 @@ def _settle(sheet: Sheet, role: str, rivals: list[str]) -> str | None:
                 f'Choose one, as in --column {role}="{used[0]}".'
             )
     return used[0] if used else None
+
+
+def _is_loop(column: str) -> bool:
+    return names.key(column).endswith("thisn")
+
+
+def _nested_loops(sheet: Sheet, found: str) -> dict[str, str]:
+    """PsychoPy counts each loop. The innermost changes most often, and the next makes blocks."""
+    rows = sheet.filled(found)
+    changes = {
+        np.count_nonzero(np.diff(sheet.codes(column)[rows & sheet.filled(column)])): column
+        for column in [*filter(_is_loop, sheet.columns), found]
+        if sheet.filled(column)[rows].mean() > 0.5
+    }
+    inner_first = [changes[count] for count in sorted(changes, reverse=True)]
+    return dict(zip(["trial", "block"], inner_first, strict=False))
 
 
 def find_roles(sheet: Sheet, chosen: Mapping[str, str], wanted: Collection[str]) -> dict[str, str]:
@@ -72,18 +87,22 @@ def find_roles(sheet: Sheet, chosen: Mapping[str, str], wanted: Collection[str])
         settled.update(names.OUTCOMES)
     elif {"win", "loss"} <= roles.keys():
         settled.add("net")
+    taken = {column for role, column in roles.items() if role not in (*ON_REQUEST, "session")}
     candidates = defaultdict(list)
     exact = {names.key(role): (role, 0) for role in wanted}
     for column in sheet.columns:
         role, rank = exact.get(names.key(column)) or names.usual_role(column)
         counts_screens = column == "trial_index" and is_jspsych(sheet)
-        if role in wanted and column not in roles.values() and not counts_screens:
+        is_session = column == roles.get("session") and role != "condition"
+        if role in wanted and column not in taken and not counts_screens and not is_session:
             candidates[role, rank].append(column)
     for role in wanted:
         for rank in sorted(rank for other, rank in candidates if other == role):
-            needless = role == "reward" and "win" in roles
-            if role in settled or role in roles or needless:
+            if role in settled or role in roles or (role == "reward" and "win" in roles):
                 break
             if best := _settle(sheet, role, candidates[role, rank]):
                 roles[role] = best
+    if "trial" not in chosen and _is_loop(roles.get("trial", "")):
+        loops = _nested_loops(sheet, roles.pop("trial"))
+        roles = {role: column for role, column in loops.items() if column not in taken} | roles
     return roles

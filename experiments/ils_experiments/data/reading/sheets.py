@@ -1,74 +1,150 @@
-"""One table from a text file, a workbook or a DataFrame, before its columns have any meaning."""
+"""A table of strings, before its columns have any meaning."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from ils_experiments.data.reading import limits, notation
-from ils_experiments.data.reading.delimited import read_delimited
-from ils_experiments.data.reading.headers import UNNAMED, column_names, find_header
-from ils_experiments.data.reading.names import numbered
-from ils_experiments.data.reading.text import Text, spell
+from ils_experiments.data import notation
+from ils_experiments.data.notation import Distinct
+from ils_experiments.data.reading import formats
+from ils_experiments.data.reading.tables import TEXT, UNNAMED, Table, typed
 from ils_experiments.output.destinations import PathLike
-from ils_experiments.output.files import restore
 from ils_gym import InputError
 from ils_gym.checks import MAX_AMOUNT
 
 
+def number_groups(first: np.ndarray, *others: np.ndarray) -> np.ndarray:
+    """Numbers each combination of these whole numbers, from 0, in the order of its first row."""
+    groups = pd.factorize(first)[0]
+    for other in others:
+        if other.any():
+            groups = pd.factorize(groups * (int(other.max()) + 1) + other)[0]
+    return np.asarray(groups)
+
+
+def first_rows(groups: np.ndarray) -> np.ndarray:
+    """Of each group, as `number_groups` numbers them."""
+    return np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1))
+
+
 @dataclass
 class Sheet:
-    name: str  # for messages
-    label: str  # the id of its participant, if no column gives one
-    columns: dict[str, Text | np.ndarray]  # floats stay floats
-    lines: np.ndarray
-    dot_first: bool = True  # false where the separator suggests that 1.250 may be 1250
+    """The rows of one file, or of many alike. Work on a column is done once per distinct cell."""
+
+    cells: pd.DataFrame  # indexed by line number
+    files: list[str]  # for messages
+    labels: list[str]  # the short name of each file or sheet
+    file: np.ndarray  # each row's
+    separator: str = ""
+    _distinct: dict[str, tuple[np.ndarray, Distinct]] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def of(cls, tables: Sequence[Table]) -> Self:
+        """Tables with one header, without empty rows or empty unnamed columns."""
+        file = np.arange(len(tables)).repeat([len(table.cells) for table in tables])
+        files, labels = [table.name for table in tables], [table.label for table in tables]
+        cells = pa.concat_tables(table.cells for table in tables).combine_chunks()
+        cells = cells.to_pandas(use_threads=False).set_axis(
+            np.concatenate([t.lines for t in tables])
+        )
+        sheet = cls(cells, files, labels, file, tables[0].separator)
+        used = np.zeros(len(sheet), bool)
+        for column in sheet.columns:
+            if column.startswith(UNNAMED) and not sheet.typed(column).any():
+                del cells[column]
+            elif not used.all():
+                used |= sheet.typed(column)
+        return sheet.take(used)
+
+    @classmethod
+    def stack(cls, sheets: Sequence[Self]) -> Self:
+        """One below another. Columns that a sheet lacks are empty in its rows."""
+        if len(sheets) == 1:
+            return sheets[0]
+        starts = np.cumsum([0, *(len(sheet.files) for sheet in sheets[:-1])])
+        return cls(
+            pd.concat([sheet.cells for sheet in sheets]).fillna(""),
+            [name for sheet in sheets for name in sheet.files],
+            [label for sheet in sheets for label in sheet.labels],
+            np.concatenate([s.file + start for s, start in zip(sheets, starts, strict=True)]),
+        )
 
     def __len__(self) -> int:
-        return len(self.lines)
+        return len(self.cells)
 
-    @cached_property
-    def cells(self) -> pd.DataFrame:
-        """Every cell as text, indexed by line number."""
-        return pd.DataFrame({name: self.text(name).strings() for name in self.columns}, self.lines)
+    @property
+    def name(self) -> str:
+        return self.files[0]
 
-    def take(self, rows: np.ndarray) -> "Sheet":
+    @property
+    def columns(self) -> list[str]:
+        return self.cells.columns.tolist()
+
+    @property
+    def names_of_files(self) -> dict[str, list[str]]:
+        """What can stand in for a column: each file's folder, and its own short name."""
+        return {"folder": [Path(name).parent.name for name in self.files], "file": self.labels}
+
+    def take(self, rows: np.ndarray) -> Self:
         if rows.dtype == bool and rows.all():
             return self
-        columns = {name: cells[rows] for name, cells in self.columns.items()}
-        return replace(self, columns=columns, lines=self.lines[rows])
+        return replace(self, cells=self.cells.iloc[rows], file=self.file[rows])
 
-    def text(self, column: str) -> Text:
-        cells = self.columns[column]
-        return cells if isinstance(cells, Text) else Text.of(cells)
+    def assign(self, columns: Mapping[str, Any]) -> Self:
+        return replace(self, cells=self.cells.assign(**columns)) if columns else self
+
+    def by_file(self, texts: Sequence[str]) -> Any:
+        """A column that holds a text for each file."""
+        return pd.array(texts, dtype="str").take(self.file)
+
+    def distinct(self, column: str) -> tuple[np.ndarray, Distinct]:
+        """Each row's place among the column's distinct cells, and those cells."""
+        if column not in self._distinct:
+            self._distinct[column] = Distinct.of(self.cells[column])
+        return self._distinct[column]
+
+    def codes(self, column: str | None) -> np.ndarray:
+        """A number for each distinct cell. All are 0 if there is no such column."""
+        there = column is not None and column in self.cells
+        return self.distinct(str(column))[0] if there else np.zeros(len(self), int)
+
+    def texts(self, column: str) -> list[str]:
+        return self.distinct(column)[1].texts
 
     def map(self, column: str, function: Callable[[str], Any], dtype: type = bool) -> np.ndarray:
-        """The function's value for each cell."""
-        return self.text(column).map(function, dtype)
+        results: np.ndarray = np.array([function(text) for text in self.texts(column)], dtype)
+        return np.asarray(results[self.codes(column)])
 
-    def filled(self, column: str, test: Callable[[str], bool] = notation.is_blank) -> np.ndarray:
-        cells = self.columns[column]
-        return ~(cells.map(test) if isinstance(cells, Text) else np.isnan(cells))
+    def recode(self, column: str, function: Callable[[str], str]) -> Any:
+        texts = [function(text) for text in self.texts(column)]
+        return pd.array(texts, dtype="str").take(self.codes(column))
+
+    def matches(self, column: str, pattern: str) -> np.ndarray:
+        """Where a cell that is not a plain number matches as a whole, in any letter case."""
+        codes, distinct = self.distinct(column)
+        match = re.compile(pattern, re.I | re.S).fullmatch
+        found = np.zeros(len(distinct.plain), bool)
+        found[[place for place, word in distinct.words.items() if match(word)]] = True
+        return found[codes] if found.any() else np.zeros(len(self), bool)
 
     def typed(self, column: str) -> np.ndarray:
         """Where anything at all was typed, even NA."""
-        return self.filled(column, "".__eq__)
+        return typed(pa.array(self.cells[column].array, TEXT))
+
+    def filled(self, column: str) -> np.ndarray:
+        return ~self.matches(column, notation.BLANK)
 
     def parse(self, column: str) -> np.ndarray:
         """Floats: NaN for a blank cell, and infinite for one that is not a clear number."""
-        cells = self.columns[column]
-        if not isinstance(cells, Text):
-            return cells
-        values = notation.parse(cells.values, self._some_cells, self.dot_first)
-        return np.asarray(np.array(values, float)[cells.codes])
-
-    def _some_cells(self) -> Iterator[str]:
-        for cells in self.columns.values():
-            yield from cells.values[:1000] if isinstance(cells, Text) else ["0.5"]
+        codes, distinct = self.distinct(column)
+        neighbours = (text for other in self.columns for text in self.texts(other)[:1000])
+        return np.asarray(distinct.numbers(neighbours, self.separator != ";")[codes])
 
     def numbers(self, column: str, blanks: bool = False) -> np.ndarray:
         """A column of numbers. With `blanks`, a cell may be empty, and is then NaN."""
@@ -76,98 +152,33 @@ class Sheet:
         if not (np.abs(values) <= MAX_AMOUNT).all():
             unclear = "Its mark could be for decimals or thousands. Write 1250, or 1.25 or 1.2500."
             self.refuse(values == notation.AMBIGUOUS, column, unclear)
-            self.refuse(
-                np.isinf(values) | np.isnan(values) & (not blanks), column, "Give a number."
-            )
+            wrong = np.isinf(values) if blanks else ~np.isfinite(values)
+            self.refuse(wrong, column, "Give a number.")
             self.refuse(np.abs(values) > MAX_AMOUNT, column, f"The limit is {MAX_AMOUNT:g}.")
         return values
 
     def flags(self, column: str, blanks: bool = False, advice: str = "") -> np.ndarray:
         """A column of booleans. With `blanks`, a cell may be empty, and then they are floats."""
-        values = self.text(column).map(notation.flag, float)
+        values = self.map(column, notation.flag, float)
         wrong = np.isinf(values) if blanks else ~np.isfinite(values)
         self.refuse(wrong, column, f"Give true or false, or 1 or 0. {advice}".strip())
         return values if np.isnan(values).any() else values.astype(bool)
 
     def where(self, row: int) -> str:
-        return f"{self.name}, line {self.lines[row]}"
+        return f"{self.files[self.file[row]]}, line {self.cells.index[row]}"
 
     def refuse(self, wrong: np.ndarray, column: str, advice: str) -> None:
         """Raise an error about the first row that is `wrong`, if any is."""
         if wrong.any():
             row = int(wrong.argmax())
-            cell = self.take(np.array([row])).text(column).at(0)
+            cell = self.cells[column].iloc[row]
             shown = repr(cell[:60]) if cell else "empty"
             raise InputError(f"{self.where(row)}: {column} is {shown}. {advice}")
 
 
-def _sheet(
-    name: str, label: str, header: Sequence[str], body: pd.DataFrame, *, written: bool = True
-) -> Sheet:
-    if header and numbered(header[0]) and not header[-1]:
-        # R's header is one short of its row names, and a spreadsheet pads it at the wrong end.
-        past_names = body.iloc[:, sum(map(bool, header))]
-        if Text.of(past_names).map(bool).sum() > len(body) / 10:
-            header = ["", *header[:-1]]
-    columns: dict[str, Text | np.ndarray] = {}
-    for column, (_, cells) in zip(column_names(header), body.items(), strict=False):
-        if cells.dtype.kind == "f":
-            columns[column] = cells.to_numpy(float, copy=True, na_value=np.nan)
-        else:
-            columns[column] = Text.of(cells).recode(restore) if written else Text.of(cells)
-    sheet = Sheet(name, label, columns, body.index.to_numpy())
-    used = np.zeros(len(sheet), bool)
-    for column in list(columns):
-        if column.startswith(UNNAMED) and not sheet.typed(column).any():
-            del columns[column]
-        elif not used.all():
-            used |= sheet.typed(column)
-    return sheet.take(used)
-
-
-def _frame_sheet(frame: pd.DataFrame, name: str) -> Sheet:
-    limits.check_size(name, len(frame), limits.MAX_ROWS, "rows")
-    if any(frame.index.names) or frame.index.dtype.kind not in "iu":
-        labels = [level or "" for level in frame.index.names]
-        labels = ["" if level in frame.columns else level for level in labels]
-        frame = frame.reset_index(names=labels, allow_duplicates=True)
-    header = [
-        " ".join(map(spell, column)) if isinstance(column, tuple) else spell(column)
-        for column in frame.columns
-    ]
-    # Lines are numbered as in the CSV file that the table would make.
-    return _sheet(name, name, header, frame.set_axis(np.arange(len(frame)) + 2), written=False)
-
-
-def _workbook_sheets(path: Path, chosen: Mapping[str, str]) -> Iterator[Sheet]:
-    from ils_experiments.data.reading.workbooks import read_workbook
-
-    tables = {title: rows for title, rows in read_workbook(path).items() if any(map(any, rows))}
-    for title, rows in tables.items():
-        index = find_header(rows, chosen)[0]
-        width = max(map(len, rows))
-        header, *below = (row + [""] * (width - len(row)) for row in rows[index:])
-        body = pd.DataFrame(below, range(index + 2, len(rows) + 1), range(width), dtype=object)
-        yield _sheet(f"{path} [{title}]" if len(tables) > 1 else str(path), title, header, body)
-
-
-def load_sheets(
-    source: PathLike | pd.DataFrame, chosen: Mapping[str, str], frame_name: str = "table"
-) -> list[Sheet]:
+def load_sheets(source: PathLike | pd.DataFrame, chosen: Mapping[str, str]) -> list[Sheet]:
     """Every table in one source. `chosen` holds the user's column names, by role."""
-    if isinstance(source, pd.DataFrame):
-        return [_frame_sheet(source, frame_name)]
-    path = Path(source)
-    if not path.is_file():
-        raise InputError(f"{path} is not a file.")
-    limits.check_size(str(path), path.stat().st_size, limits.MAX_BYTES, "bytes")
-    with path.open("rb") as file:
-        if file.read(4) == b"PK\3\4":
-            return list(_workbook_sheets(path, chosen))
-    header, body, separator = read_delimited(path, chosen)
-    sheet = _sheet(str(path), path.stem, header, body)
-    sheet.dot_first = separator != ";"
-    return [sheet]
+    return [Sheet.of([table]) for table in formats.load(source, chosen)]
 
 
 def load_sheet(source: PathLike | pd.DataFrame) -> Sheet:
@@ -175,4 +186,4 @@ def load_sheet(source: PathLike | pd.DataFrame) -> Sheet:
     sheets = [sheet for sheet in load_sheets(source, {}) if sheet.columns]
     if not sheets:
         raise InputError(f"{'The table' if isinstance(source, pd.DataFrame) else source} is empty.")
-    return max(sheets, key=lambda sheet: len(sheet) * len(sheet.columns))
+    return max(sheets, key=lambda sheet: sheet.cells.size)

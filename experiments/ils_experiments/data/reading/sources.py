@@ -1,84 +1,131 @@
 """From files, folders and DataFrames to long sheets that hold trials."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
-import numpy as np
 import pandas as pd
 
-from ils_experiments.data.reading import limits, names
+from ils_experiments.data.reading import formats, limits, names
 from ils_experiments.data.reading.notes import Notes
-from ils_experiments.data.reading.sheets import Sheet, load_sheets
-from ils_experiments.data.reading.wide import lengthen_all, series_of
+from ils_experiments.data.reading.sheets import Sheet
+from ils_experiments.data.reading.tables import NotATable, Table
+from ils_experiments.data.reading.wide import is_index, lengthen_all, series_in
 from ils_experiments.output.destinations import PathLike
 from ils_gym import InputError
 
 Source: TypeAlias = PathLike | pd.DataFrame | Sequence[PathLike | pd.DataFrame]
-SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".xlsx", ".xlsm", ".xls")
+_FOLDER_OR_COPY = re.compile(r".*/|^copy of |( -)?[ _]copy( ?\d+)?$| ?\(\d+\)$", re.I)
 
 
-def _holds_trials(sheet: Sheet, chosen: Mapping[str, str]) -> bool:
+def _roles(table: Table, chosen: Mapping[str, str]) -> set[str]:
+    return {names.role_of(column, chosen) for column in table.cells.column_names}
+
+
+def _is_wide(table: Table, chosen: Mapping[str, str]) -> bool:
+    return bool(series_in(table.name, table.label, table.cells.column_names, chosen))
+
+
+def _holds_trials(table: Table, chosen: Mapping[str, str]) -> bool:
     """Generous, so that a faulty file of trials gets an error and is not passed over."""
-    roles = {names.role_of(column, chosen) for column in sheet.columns}
+    roles = _roles(table, chosen)
     outcomes = ("trial" in roles and roles & set(names.OUTCOMES)) or {"win", "loss"} <= roles
-    return len(sheet) > 0 and bool(roles & {*names.CHOICES} or outcomes or series_of(sheet, chosen))
+    choices = roles & set(names.CHOICES)
+    return len(table.cells) > 0 and bool(choices or outcomes or _is_wide(table, chosen))
 
 
-def _files(folder: Path) -> Iterator[Path]:
-    for path in sorted(folder.rglob("*")):
-        hidden = any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
-        if path.suffix.lower() in SUFFIXES and path.is_file() and not hidden:
-            yield path
-
-
-def _file_sheets(path: Path, label: str, chosen: Mapping[str, str]) -> list[Sheet]:
-    sheets = load_sheets(path, chosen)
-    roles = [{names.role_of(column, chosen) for column in sheet.columns} for sheet in sheets]
-    if any({"participant", "trial", "action"} <= found for found in roles):
+def _file_tables(path: Path, label: str, chosen: Mapping[str, str], notes: Notes) -> list[Table]:
+    tables = formats.load(path, chosen)
+    if hidden := [table.name for table in tables if table.hidden]:
+        notes.say(hidden, "passed over, as it is hidden. To read it, unhide it in Excel.")
+        tables = [table for table in tables if not table.hidden]
+    if any({"participant", "trial", "action"} <= _roles(table, chosen) for table in tables):
         # Beside such a sheet, one with neither ids nor trials sums it up, and is nobody's game.
-        for place, sheet in enumerate(sheets):
-            if not roles[place] & {"participant", "trial"} and not series_of(sheet, chosen):
-                sheets[place] = sheet.take(np.arange(0))
-    useful = [sheet for sheet in sheets if _holds_trials(sheet, chosen)]
-    if len(useful) == 1:  # several keep the titles that they have in their workbook
-        useful[0].label = label
-    return sheets
+        for place, table in enumerate(tables):
+            if not _roles(table, chosen) & {"participant", "trial"} and not _is_wide(table, chosen):
+                tables[place] = Table(table.name, table.label)
+    if sum(_holds_trials(table, chosen) for table in tables) > 1:
+        return tables  # they keep the titles that they have in their workbook
+    return [t._replace(label=label) if _holds_trials(t, chosen) else t for t in tables]
 
 
-def _sheets_in(item: object, frame_name: str, chosen: Mapping[str, str]) -> list[Sheet]:
+def _folder_tables(folder: Path, chosen: Mapping[str, str], notes: Notes) -> list[Table]:
+    tables: list[Table] = []
+    others = {}
+    for path in sorted(folder.rglob("*")):
+        inside = path.relative_to(folder)
+        hidden = any(part.startswith((".", "~$")) for part in inside.parts)
+        if path.suffix.lower() in formats.SUFFIXES and path.is_file() and not hidden:
+            try:
+                tables += _file_tables(path, inside.with_suffix("").as_posix(), chosen, notes)
+            except NotATable as error:
+                others[str(path)] = error
+    if others and not any(_holds_trials(table, chosen) for table in tables):
+        raise next(iter(others.values()))
+    for name, error in others.items():
+        notes.say(name, f"passed over, as it{str(error).removeprefix(name)}")
+    return tables
+
+
+def _tables_in(item: object, name: str, chosen: Mapping[str, str], notes: Notes) -> list[Table]:
     if isinstance(item, pd.DataFrame):
-        return load_sheets(item, chosen, frame_name)
-    if not isinstance(item, str | os.PathLike):
+        tables = formats.load(item, chosen, name)
+    elif isinstance(item, str | os.PathLike):
+        name, path = str(item), Path(item)
+        if path.is_dir():
+            tables = _folder_tables(path, chosen, notes)
+        else:
+            tables = _file_tables(path, path.stem, chosen, notes)
+    else:
         raise InputError(f"Give paths or DataFrames to read, not {type(item).__name__}.")
-    path = Path(item)
-    if not path.is_dir():
-        return _file_sheets(path, path.stem, chosen)
-    labels = {file: file.relative_to(path).with_suffix("").as_posix() for file in _files(path)}
-    return [sheet for file, label in labels.items() for sheet in _file_sheets(file, label, chosen)]
+    useful = [table for table in tables if _holds_trials(table, chosen)]
+    useful += [table for table in tables if is_index(table, useful)]
+    useful = useful or [table for table in tables if len(Sheet.of([table]))]
+    if not useful:
+        raise InputError(f"{name} holds no rows of data. Give a CSV, TSV or xlsx table.")
+    kept = {table.name for table in useful}
+    if passed_over := [table.name for table in tables if table.name not in kept]:
+        notes.say(passed_over, "passed over, as it holds no trials.")
+    return useful
+
+
+def _without_copies(tables: list[Table], notes: Notes) -> list[Table]:
+    """Files with the same cells and the same name, but for the ending, the folder or "copy"."""
+    originals: dict[str, list[Table]] = defaultdict(list)
+    copies = set()
+    for place, table in sorted(enumerate(tables), key=lambda pair: len(pair[1].label)):
+        namesakes = originals[_FOLDER_OR_COPY.sub("", table.label)]
+        if any(table.cells.equals(other.cells) for other in namesakes):
+            notes.say(table.name, "passed over, as it is a copy of another file.")
+            copies.add(place)
+        else:
+            namesakes.append(table)
+    return [table for place, table in enumerate(tables) if place not in copies]
 
 
 def long_sheets(source: Source, chosen: Mapping[str, str], notes: Notes) -> list[Sheet]:
+    """Files with the same header make one sheet."""
     many = isinstance(source, Iterable) and not isinstance(source, str | bytes | pd.DataFrame)
     items: list[object] = list(source) if many else [source]  # type: ignore[arg-type]
     if not items:
         raise InputError("There is nothing to read. Give at least one file.")
-    long: list[Sheet] = []
-    wide: list[Sheet] = []
+    tables: list[Table] = []
     rows = 0
     for number, item in enumerate(items, 1):
-        name = f"table {number}" if len(items) > 1 else "table"
-        sheets = _sheets_in(item, name, chosen)
-        if not any(map(len, sheets)):
-            shown = item if isinstance(item, str | os.PathLike) else name
-            raise InputError(f"{shown} holds no rows of data. Give a CSV, TSV or xlsx table.")
-        useful = [_holds_trials(sheet, chosen) for sheet in sheets]
-        for sheet, holds_trials in zip(sheets, useful, strict=True):
-            if not holds_trials and (any(useful) or not len(sheet)):
-                notes.say(sheet.name, "passed over, as it holds no trials.")
-            else:
-                (wide if series_of(sheet, chosen) else long).append(sheet)
-            rows += len(sheet)
-            limits.check_size("The data", rows, limits.MAX_ROWS, "rows")
-    return long + lengthen_all(wide, chosen, notes)
+        found = _tables_in(item, f"table {number}" if len(items) > 1 else "table", chosen, notes)
+        rows += sum(len(table.cells) for table in found)
+        limits.check_size("The data", rows, limits.MAX_ROWS, "rows")
+        tables += found
+    alike, wide = defaultdict(list), []
+    for table in _without_copies(tables, notes):
+        if _is_wide(table, chosen) or is_index(table, tables):
+            wide.append(Sheet.of([table]))
+        else:
+            alike[table.separator, *table.cells.column_names].append(table)
+    sheets = [*map(Sheet.of, alike.values()), *lengthen_all(wide, chosen, notes)]
+    if not any(map(len, sheets)):
+        raise InputError(f"{sheets[0].name} holds no rows of data. Give a CSV, TSV or xlsx table.")
+    return [sheet for sheet in sheets if len(sheet)]

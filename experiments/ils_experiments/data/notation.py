@@ -1,20 +1,25 @@
 """Numbers, flags and missing values, as people and spreadsheets write them."""
 
 import re
-from collections.abc import Callable, Iterable
-from functools import lru_cache
-from math import inf, isinf, nan
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
+from math import inf, nan
+from typing import Any
 from unicodedata import normalize
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 UNREADABLE, AMBIGUOUS = inf, -inf
 
-_BLANK = re.compile(
+UNSAVED = "#FORMULA!"  # stands for a workbook's formula that has no saved result
+BLANK = (
     r"|#?n/?a|<na>|nan|none|null|\\n|undefined|[-–—.]|\[(none)?\]|miss(ed|ing)?|time.?out"
-    r"|no.?resp(onse)?",
-    re.I,
+    r"|no.?resp(onse)?"
 )
+
 _FLAGS = {
     **dict.fromkeys(("1", "1.0", "true", "t", "yes", "y", "wahr", "vrai", "verdadero"), 1.0),
     **dict.fromkeys(("0", "0.0", "false", "f", "no", "n", "falsch", "faux", "falso"), 0.0),
@@ -27,10 +32,16 @@ _WITH_MARK = {
     ",": re.compile(r"[-+]?([1-9]\d{0,2}(\.\d{3})+|\d*)(,\d+)?(e[-+]?\d+)?", re.I),
 }
 _WHOLE = re.compile(r"[-+]?\d+")
+_PLAIN = r"^-?[0-9]+(\.[0-9]+)?(e[-+]?[0-9]{1,2})?$"
+
+
+def spell(value: Any) -> str:
+    """A cell as it would be typed: 7.0 is 7."""
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value).strip()
 
 
 def is_blank(text: str) -> bool:
-    return _BLANK.fullmatch(text) is not None
+    return re.fullmatch(BLANK, text, re.I) is not None
 
 
 def flag(text: str) -> float:
@@ -75,13 +86,50 @@ def _proven_marks(readings: Iterable[dict[str, float]]) -> set[str]:
     return {mark for reading in readings if len(reading) == 1 for mark in reading}
 
 
-def parse(
-    texts: list[str], neighbours: Callable[[], Iterable[str]], dot_first: bool
-) -> list[float]:
-    """A column's distinct values: NaN where blank, else a number, UNREADABLE or AMBIGUOUS.
+class Distinct:
+    """A column's distinct cells. Arrow reads the plain numbers, and Python only the `words`."""
 
-    What 1,250 or 1.250 means is settled by the rest of the column. Failing that, `dot_first` says
-    that a dot is a decimal point, and last come the `neighbours` in other columns.
+    def __init__(self, cells: Any) -> None:
+        self._cells = cells
+        try:
+            self.plain = np.array(cells.cast(pa.float64()))
+        except pa.ArrowInvalid:
+            numbers = pc.if_else(pc.match_substring_regex(cells, _PLAIN), cells, "nan")
+            self.plain = np.array(numbers.cast(pa.float64()))
+        self.words = self._at(~np.isfinite(self.plain))
+
+    @classmethod
+    def of(cls, column: pd.Series) -> tuple[np.ndarray, "Distinct"]:
+        """Each cell's place among the distinct ones, and those."""
+        cells = pa.table({"": column.array})[0].cast(pa.large_string())
+        encoded = cells.combine_chunks().dictionary_encode()
+        return np.asarray(encoded.indices, np.int64), cls(encoded.dictionary)
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return list(self._cells.to_pylist())
+
+    def _at(self, where: np.ndarray, most: int | None = None) -> dict[int, str]:
+        places = np.flatnonzero(where)[:most]
+        return dict(zip(places.tolist(), self._cells.take(places).to_pylist(), strict=True))
+
+    def numbers(self, neighbours: Iterable[str], dot_first: bool) -> np.ndarray:
+        """NaN where blank, and else a number, UNREADABLE or AMBIGUOUS."""
+        dot = np.asarray(pc.find_substring(self._cells, "."))
+        three_decimals = dot == np.asarray(pc.binary_length(self._cells)) - 4
+        doubtful = three_decimals & (dot > 0) & (abs(self.plain) >= 1) & (abs(self.plain) < 1000)
+        values = self.plain.copy()
+        if written := self.words | self._at(doubtful):  # 1.250 may be 1250
+            clear = np.isfinite(values) & ~doubtful
+            examples = [self._at(clear & kind, 2).values() for kind in (dot >= 0, dot < 0)]
+            texts = [*written.values(), *examples[0], *examples[1]]
+            values[list(written)] = _parse_written(texts, neighbours, dot_first)[: len(written)]
+        return values
+
+
+def _parse_written(texts: list[str], neighbours: Iterable[str], dot_first: bool) -> list[float]:
+    """The rest of the column settles what 1,250 or 1.250 means. Failing that, `dot_first` says that
+    a dot is a decimal point, and last come the `neighbours` in other columns.
     """
     readings = [_readings(text) for text in texts]
     twofold = [len(r) == 2 and abs(r["."] - r[","]) > 0 for r in readings]
@@ -96,7 +144,7 @@ def parse(
                 marks = {"," if "." in text else "." for text in unclear}
         if len(marks) != 1 and dotted and dot_first:
             marks = {"."}
-        marks = marks or _proven_marks(map(_readings, neighbours()))
+        marks = marks or _proven_marks(map(_readings, neighbours))
     mark = marks.pop() if len(marks) == 1 else ""
     return [
         reading.get(mark, AMBIGUOUS) if both else next(iter(reading.values()), UNREADABLE)
@@ -106,8 +154,8 @@ def parse(
 
 def numbers_or_text(cells: pd.Series) -> pd.Series:
     """Floats if every cell is a number or blank, and otherwise the text. Blanks are NaN."""
-    texts = list(cells.unique())
-    values = parse(texts, list, dot_first=True)
-    if any(map(isinf, values)):
-        return cells.mask(cells.isin([text for text in texts if text in ("", "NA", "NaN", "nan")]))
-    return cells.map(dict(zip(texts, values, strict=True))).astype(float)
+    codes, distinct = Distinct.of(cells)
+    values = distinct.numbers((), dot_first=True)
+    if np.isinf(values).any():  # "none" may be a category
+        return cells.mask(cells.isin(["", "NA", "N/A", "#N/A", "NaN", "nan"]))
+    return pd.Series(values[codes], cells.index, name=cells.name)
