@@ -4,10 +4,7 @@
 sorts the rows, `doubts` asks whether it all makes sense, and `run` makes the Dataset.
 """
 
-from ils_experiments.data.dataset import Dataset as Trials
 from ils_experiments.data.reading.run import read, read_dataset
 from ils_experiments.data.reading.sources import Source
 
-read_trials = read_dataset
-
-__all__ = ["Source", "Trials", "read", "read_dataset", "read_trials"]
+__all__ = ["Source", "read", "read_dataset"]

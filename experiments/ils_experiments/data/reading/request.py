@@ -49,9 +49,11 @@ class Request:
         """What the task reports on each trial, in order, with each value's type."""
         if self.task is None:
             return {"win": float, "loss": float}
-        env = make_env(self.task)
-        env.reset(seed=0)
-        return {name: type(x) for name, x in env.step(env.action_space.sample())[-1].items()}
+        info = {}
+        for env in map(make_env, self.tasks.values()):
+            env.reset(seed=0)
+            info |= env.step(env.action_space.sample())[-1]
+        return {name: type(value) for name, value in info.items()}
 
     @cached_property
     def task_cues(self) -> list[str]:
