@@ -71,7 +71,7 @@ def correlate(
     table = dataset.table if dataset.forced is None else dataset.table[~dataset.forced]
     keys = list(table.filter(["person", "game"]))
     answers = table.pivot(index=keys, columns="game_trial", values="action")
-    answers = answers.reindex(columns=range(1, answers.columns.max() + 1))
+    answers = answers.reindex(columns=range(1, table["game_trial"].max() + 1))
     choices, games = np.nan_to_num(coded(answers.to_numpy())), answers.index.to_frame(index=False)
     longest = max(played[0].kept_actions.shape[-1] for _, played in cases)
     parts, order = [], []
@@ -79,14 +79,14 @@ def correlate(
         runs = coded(np.array([case.kept_actions for case in played]))
         runs = np.pad(runs, [(0, 0), (0, 0), (0, longest - runs.shape[-1])])
         own = np.flatnonzero(games["person"].isin(rows))
-        for some in np.split(own, range(_PEOPLE_PER_PART, len(own), _PEOPLE_PER_PART)):
-            parts += [(choices[some], runs, (seed, 1, some[0]))] if len(some) else []
+        for at in range(0, len(own), _PEOPLE_PER_PART):
+            parts.append((choices[own[at : at + _PEOPLE_PER_PART]], runs, (seed, 1, own[at])))
         order += list(own)
     peaks, places, totals = zip(*pool.map(_correlograms, parts, "People"), strict=True)
     lags, back = np.arange(1 - longest, choices.shape[-1]), np.argsort(order)
     real, shuffled = np.concatenate(peaks)[back].swapaxes(0, 1)
 
-    ids = dataset.people.filter(dict.fromkeys([*dataset.identities, *dataset.carried]))
+    ids = dataset.people[list(dict.fromkeys([*dataset.identities, *dataset.carried]))]
     ids = ids.rename(columns={name: f"participant_{name}" for name in _RESULTS})
     ids = ids.iloc[games["person"]].reset_index(drop=True).join(games.filter(["game"]))
     found = ids.merge(pd.DataFrame(CASES)[["case", "variant"]], how="cross").assign(

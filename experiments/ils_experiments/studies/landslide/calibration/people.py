@@ -34,12 +34,14 @@ def games_of(dataset: Dataset, uneven: bool) -> pd.DataFrame:
     games = dataset.table.groupby(list(dataset.table.filter(["person", "game"]))).tail(1)
     person, rounds = games["person"].to_numpy(), games["game_trial"]
     if "game" not in games:  # the last rounds may have been missed
-        rounds = np.maximum(rounds, (people["n_trials"] + people["n_missed"]).to_numpy()[person])
+        rounds = rounds.clip(lower=(people["n_trials"] + people["n_missed"]).to_numpy()[person])
     games = games.assign(
         rounds=rounds, end=games["file"].astype(str) + ", line " + games["line"].astype(str)
     )
     if rounds.max() > MAX_ROUNDS:
-        raise InputError(f"{games['end'][rounds.idxmax()]}: the limit is {MAX_ROUNDS:,} rounds.")
+        raise InputError(
+            f"{games['end'].iloc[rounds.argmax()]}: the limit is {MAX_ROUNDS:,} rounds."
+        )
     alike = rounds.groupby(people["task_settings"].to_numpy()[person])
     games["usual"] = alike.transform(lambda lengths: lengths.mode().max())
     if not uneven and (odd := rounds != games["usual"]).any():
@@ -62,7 +64,7 @@ def curves_of(
     table = table.assign(ratio=totals["investment"] / totals["income"])
     everyone = table.pivot(index=keys, columns="game_trial", values="ratio")
     for label, own in games.groupby(_labels(people)[games["person"]], sort=False):
-        longest = own.loc[own["rounds"].idxmax()]
+        longest = own.iloc[own["rounds"].argmax()]
         rounds = np.arange(1, longest["rounds"] + 1)
         ratios = everyone.reindex(index=own.set_index(keys).index, columns=rounds).ffill(axis=1)
         ratios = ratios.where(rounds <= own[["rounds"]].to_numpy())

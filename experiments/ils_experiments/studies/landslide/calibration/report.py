@@ -28,14 +28,14 @@ _HEADINGS = {"r2": "r²"} | {name: name.upper() for name in ("ssd1", "ssd2", "ai
 
 
 def _of_condition(target: Target, rows: pd.DataFrame) -> str:
-    best = rows.loc[rows["ssd1"].idxmin()]
+    best = rows.sort_values("ssd1").iloc[0]
     sentence = (
         f"In {target.condition}, the data's mean investment ratio is "
         f"{best['data_mean_ratio']:.2f}. The closest curve is that of {best['model']}, which has "
         f"a mean of {best['mean_ratio']:.2f} and misses by {best['ssd1'] ** 0.5:.3f} in a typical "
         "round."
     )
-    if (simplest := rows.loc[rows["aic1"].idxmin(), "model"]) != best["model"]:
+    if (simplest := rows.sort_values("aic1")["model"].iloc[0]) != best["model"]:
         sentence += f" Once parameters are charged for (AIC1), {simplest} does best."
     fitting = list(rows.loc[rows["ssd1"] <= target.tolerance, "model"])
     who = f"{listed(fitting or ['no model'], 'and')} came that close"
@@ -44,11 +44,12 @@ def _of_condition(target: Target, rows: pd.DataFrame) -> str:
 
 def findings(data: Data, made: Tables) -> Iterator[str]:
     yield from data.warnings
-    for condition, rows in made["calibration"].groupby("condition", sort=False):
-        yield _of_condition(data.targets[str(condition)], rows)
-    for condition, rows in made["generalisation"].groupby("condition", sort=False):
+    for name, rows in made["calibration"].groupby("condition", sort=False):
+        yield _of_condition(data.targets[str(name)], rows)
+    for _, rows in made["generalisation"].groupby("condition", sort=False):
+        condition = rows["condition"].iloc[0]
         if condition in data.targets:
-            best = rows.loc[rows["ssd1"].idxmin()]
+            best = rows.sort_values("ssd1").iloc[0]
             yield (
                 f"The best prediction of {condition}, which was held out, is by {best['model']} "
                 f"calibrated on {best['calibrated_on']}: it misses by {best['ssd1'] ** 0.5:.3f} in "
