@@ -92,7 +92,7 @@ def test_interleaved_games_forced_trials_and_cues():
     assert data.table.trial.tolist() == [1, 2, 4, 5]
     assert (data.games.tolist(), data.forced.tolist()) == ([0, 1, 1, 0], [True] + [False] * 3)
     cues = {name: values.tolist() for name, values in data.cues.items()}
-    assert cues == {"trial": [0, 0, 1, 2], "light": [1, 0, 1, 0]}
+    assert cues == {"trial": [1, 1, 2, 3], "light": [1, 0, 1, 0]}
     assert (data.wins.tolist(), data.losses.tolist()) == ([1, 0, 1, 0], [0, 0, 0, 1])
 
 

@@ -70,13 +70,13 @@ class Dataset:
     def wins(self) -> np.ndarray:
         """Each trial's win. Where there are only nets, the part above zero."""
         if self.net_only:
-            return np.maximum(self.table["net"].to_numpy(float), 0)
+            return self.table["net"].to_numpy(float).clip(min=0)
         return self.table["win"].to_numpy(float)
 
     @property
     def losses(self) -> np.ndarray:
         if self.net_only:
-            return np.maximum(-self.table["net"].to_numpy(float), 0)
+            return (0 - self.table["net"].to_numpy(float)).clip(min=0)
         return self.table["loss"].to_numpy(float)
 
     @property
@@ -90,9 +90,9 @@ class Dataset:
 
     @property
     def cues(self) -> dict[str, np.ndarray]:
-        """What models see before each choice. As in play, their `trial` counts from 0."""
+        """What models see before each choice. As in play, their `trial` counts from 1."""
         shown = {name: self.table[name].to_numpy(float) for name in self.cue_names}
-        return {"trial": self.table["game_trial"].to_numpy() - 1} | shown
+        return {"trial": self.table["game_trial"].to_numpy()} | shown
 
     @property
     def payoffs(self) -> np.ndarray | None:

@@ -141,7 +141,7 @@ def decode(
     scheme = listed_labels(request)
     if request.tasks:
         labels = next(iter(request.tasks.values())).action_labels
-    elif recorded := {labels for sheet, _ in choices if (labels := _recorded_labels(sheet))}:
+    elif recorded := {own for sheet, _ in choices if (own := _recorded_labels(sheet))}:
         labels = recorded.pop()
         if recorded:
             raise InputError("The files have different action_labels. Read them apart.")
@@ -149,7 +149,7 @@ def decode(
     else:
         labels = scheme = scheme or _labels_in(choices)
     fitting = []
-    settled = defaultdict(list)
+    settled: dict[str, list[Labels]] = defaultdict(list)
     for sheet, column in choices:
         used = _choices_by_file(sheet, column)
         fitting.append(

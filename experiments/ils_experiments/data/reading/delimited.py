@@ -38,7 +38,7 @@ Row = tuple[list[str], int]  # with the line on which it ends
 
 
 def _rows(lines: list[str], separator: str, quotes: bool = True) -> Iterator[Row]:
-    quoting = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
+    quoting: Any = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
     if separator == " ":
         lines = [line.replace("\t", " ").strip(" \r\n") + "\n" for line in lines]
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, quoting=quoting)
@@ -49,7 +49,8 @@ def _rows(lines: list[str], separator: str, quotes: bool = True) -> Iterator[Row
 
 def _separator(top: list[str], chosen: Mapping[str, str]) -> tuple[str, list[Row]]:
     """The one that gives the most known names, and then the most columns, with its rows."""
-    found, scores = {}, {}
+    found: dict[str, list[Row]] = {}
+    scores: dict[str, tuple[int, int]] = {}
     sample = "".join(top)
     for separator in [*(separator for separator in "\t;,|" if separator in sample), " "]:
         if separator != " " or all(known == 1 for known, _ in scores.values()):

@@ -25,7 +25,7 @@ from ils_experiments.data.reading.tables import (
 from ils_experiments.output.destinations import PathLike
 from ils_gym import InputError
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".iqdat", ".xlsx", ".xlsm", ".xls")
+SUFFIXES: tuple[str, ...] = (".csv", ".tsv", ".txt", ".dat", ".iqdat", ".xlsx", ".xlsm", ".xls")
 SUFFIXES += (".json", ".parquet", ".sav", ".zsav")
 _FROM_E_PRIME = "Open it in E-DataAid, and export it as tab-delimited text."
 _HOW_TO_EXPORT = {

@@ -27,7 +27,9 @@ _LAST_TRIAL = 10**9
 _NEVER_CARRIED = re.compile(
     r"task(settings)?|actionlabels|trial(type|index)|completioncode|(payoff|reward)\d+|early"
 )
-_TASK_MACHINERY = re.compile(r"^deck(?!.?order)|(^|\.)this[a-z]+$|\.(ran|order|started|stopped)$", re.I)
+_TASK_MACHINERY = re.compile(
+    r"^deck(?!.?order)|(^|\.)this[a-z]+$|\.(ran|order|started|stopped)$", re.I
+)
 
 
 @dataclass

@@ -16,8 +16,8 @@ from ils_experiments.data.reading.sheets import Sheet, first_rows, number_groups
 from ils_gym import CONDITIONS, InputError, Task, condition_of, make_env, make_task, task_ids
 from ils_gym.checks import MAX_AMOUNT, MIN_AMOUNT, check_number
 
-_ALWAYS = ("participant", "session", "trial", "block", "game", "game_trial", "action", "forced")
-_ALWAYS += ("win", "loss", "net", "reward", "condition")
+_PLACES = ("participant", "session", "trial", "block", "game", "game_trial")
+_ALWAYS = (*_PLACES, "action", "forced", "win", "loss", "net", "reward", "condition")
 _INVESTING = ("investment", "income", "damage")
 _WITHOUT_TASK = {"outcome_scale": MIN_AMOUNT, "initial_expectancy": -MAX_AMOUNT}  # lowest values
 
@@ -49,7 +49,7 @@ class Request:
         """What the task reports on each trial, in order, with each value's type."""
         if self.task is None:
             return {"win": float, "loss": float}
-        info = {}
+        info: dict[str, Any] = {}
         for env in map(make_env, self.tasks.values()):
             env.reset(seed=0)
             info |= env.step(env.action_space.sample())[-1]

@@ -83,7 +83,7 @@ def _with_distinct_ids(roster: Roster, notes: Notes) -> Sheet:
             return labels
     if number_groups(ids, labels.codes(column)).max() == ids.max():
         return labels
-    named = labels.cells[column].array + "/" + labels.cells["participant"].array  # type: ignore[operator]
+    named = labels.cells[column].array + "/" + labels.cells["participant"].array
     notes.closing.append(
         f"Ids start again in each {column.removeprefix(SPARE)}, so they are now like {named[0]!r}."
     )

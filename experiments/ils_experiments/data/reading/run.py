@@ -33,7 +33,15 @@ from ils_gym.checks import as_list, unknown
 logger = logging.getLogger(__name__)
 
 _NEVER_BLANK = ("win", "loss", "net", "income", "investment", "share")
-_OWN_COLUMNS = ("participant", "session", "person", "trial", "game", "game_trial", "action")
+_OWN_COLUMNS: tuple[str, ...] = (
+    "participant",
+    "session",
+    "person",
+    "trial",
+    "game",
+    "game_trial",
+    "action",
+)
 _OWN_COLUMNS += ("forced", "win", "loss", "net", "file", "line", "task", "task_settings")
 _JUDGED_TRIALS = 20_000  # of each sheet: enough to tell what its columns hold
 
@@ -94,7 +102,7 @@ def _answers(parts: Sequence[Part], request: Request, actions: int, notes: Notes
     payoffs = [f"payoff_{action + 1}" for action in range(actions)]
     payoffs *= set(payoffs) <= set(answers) and f"payoff_{actions + 1}" not in answers
     order = ["action", "forced", "net", *request.info, "share", *request.task_cues, *request.cues]
-    return answers.filter(dict.fromkeys([*order, *payoffs, "response_time"]))
+    return answers.filter(list(dict.fromkeys([*order, *payoffs, "response_time"])))
 
 
 def _check_sequences(parts: Sequence[Part], roster: Roster, request: Request) -> None:
@@ -160,7 +168,7 @@ def _read(source: Source, request: Request, include_unfinished: bool) -> Dataset
         line=played.labels.cells.index.to_numpy(),
     )
     cues = [cue for cue in dict.fromkeys([*request.task_cues, *request.cues]) if cue in table]
-    about = people.columns[people.columns.get_loc("n_missed") :].tolist()[1:]  # type: ignore[misc]
+    about = people.columns[people.columns.get_loc("n_missed") :].tolist()[1:]
     data = Dataset(people, table, labels, about, cues)
     data = data if kept.all() else data.select(kept)
     people = data.people

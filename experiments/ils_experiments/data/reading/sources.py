@@ -65,8 +65,8 @@ def _folder_tables(folder: Path, chosen: Mapping[str, str], notes: Notes) -> lis
                 others[str(path)] = error
     if others and not any(_holds_trials(table, chosen) for table in tables):
         raise next(iter(others.values()))
-    for name, error in others.items():
-        notes.say(name, f"passed over, as it{str(error).removeprefix(name)}")
+    for name, reason in others.items():
+        notes.say(name, f"passed over, as it{str(reason).removeprefix(name)}")
     return tables
 
 

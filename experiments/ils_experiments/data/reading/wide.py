@@ -111,7 +111,7 @@ def _join(main: Sheet, other: Sheet) -> Sheet:
         if column in main.cells:  # as from the same file in another format
             differs = main.cells[column].array != matched[column].array
             main.refuse(np.asarray(differs), column, f"{other.name} has another value. Keep one.")
-    added = {column: matched[column].array for column in matched if column not in main.cells}
+    added = {column: matched[column].array for column in other.columns if column not in main.cells}
     name = f"{main.name} + {other.labels[0]}" if added else main.name
     return replace(main.assign(added), files=[name], separator="")
 
