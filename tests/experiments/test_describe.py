@@ -100,10 +100,11 @@ def test_one_id_in_two_conditions_must_be_explained():
         describe(table)
 
 
-def test_the_net_score_follows_the_decks_that_people_had():
+def test_the_net_score_follows_the_decks_that_people_had_in_any_unit():
     table = simulate(IOWA, "orl", 6)[["participant", "trial", "action", "win", "loss"]]
     good = 200 * (table["action"] >= 2).groupby(table["participant"]).mean() - 100
-    for changed in (table, table.assign(action=3 - table["action"], win=table["win"])):
+    in_cents = table.assign(win=100 * table["win"], loss=100 * table["loss"])
+    for changed in (table, table.assign(action=3 - table["action"]), in_cents):
         assert list(describe(changed, IOWA)["net_score"]) == pytest.approx(list(good))
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from ils_agents import Context, cohort, model_class
 from ils_experiments.data.dataset import Dataset
 from ils_experiments.evaluation import measures
-from ils_gym import InputError, make_task
+from ils_gym import make_task
 
 NAN = np.nan
 
@@ -51,11 +51,6 @@ def test_probabilities_give_what_a_model_expects_after_the_real_history():
     chances = np.array([[0.5, 0.5], [0.9, 0.1], [0.4, 0.6]])
     expected = measures.of_dataset(data, probabilities=chances).by_person[0]
     assert expected == pytest.approx([0.6, 0.9, 0.6])
-
-
-def test_an_absurd_trial_number_is_refused():
-    with pytest.raises(InputError, match=r"lab\.csv, line 2: trial 99,999,999"):
-        measures.of_dataset(dataset(action=[0, 1], win=[1, 0], game_trial=[1, 99_999_999]))
 
 
 @pytest.mark.parametrize("name", ["IowaGambling", "LandslideHigh", "Matching"])

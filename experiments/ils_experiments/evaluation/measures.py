@@ -11,8 +11,7 @@ import numpy as np
 from ils_experiments.data.dataset import Dataset
 from ils_experiments.data.played import as_played
 from ils_experiments.output.result import Lazy
-from ils_gym import InputError, Task
-from ils_gym.checks import MAX_TRIALS
+from ils_gym import Task
 from ils_gym.measures import Games, Measure, general_measures
 
 MOST_BLOCKS = 30
@@ -100,12 +99,6 @@ def of_dataset(
     """
     table, people = dataset.table, len(dataset.people)
     person, place = table["person"].to_numpy(), table["game_trial"].to_numpy() - 1
-    if place.max() >= MAX_TRIALS:
-        last = table.iloc[place.argmax()]
-        raise InputError(
-            f"{last['file']}, line {last['line']}: trial {last['game_trial']:,} is past the limit "
-            f"of {MAX_TRIALS:,} in a game. Check the trial numbers."
-        )
     by_game = table.groupby(["person", "game"] if "game" in table else "person", observed=True)
     game = by_game.ngroup().to_numpy()
     block = block or block_size(by_game["game_trial"].max())
@@ -154,7 +147,8 @@ def _as_games(
     Games of one `kind` and of like length go together, so that little of an array is filler.
     """
     table = dataset.table
-    columns = {str(name): values.to_numpy() for name, values in table.items()}
+    numbers = table.select_dtypes(["number", "bool"])
+    columns = {str(name): values.to_numpy() for name, values in numbers.items()}
     columns |= {"win": dataset.wins, "loss": dataset.losses}
     place = table["game_trial"].to_numpy() - 1
     length = table["game_trial"].groupby(game).transform("max").to_numpy()
