@@ -76,6 +76,27 @@ def test_a_minari_dataset_replays_in_its_recovered_env():
         assert episode.infos["loss"][1:].tolist() == [info["loss"] for info in infos]
 
 
+def test_peoples_trials_in_minari_replay_in_the_env():
+    dataset = run_example("People's trials in Minari")["dataset"]
+    assert (dataset.total_episodes, dataset.total_steps) == (5, 500)
+    env = dataset.recover_environment()
+    for episode in dataset:
+        first, _ = env.reset()
+        observations, rewards, *_ = zip(*map(env.step, episode.actions), strict=True)
+        assert episode.observations == approx(np.array([first, *observations]))
+        assert episode.rewards == approx(rewards)
+
+
+def test_a_language_model_plays_the_game_that_it_is_told_of():
+    example = run_example("Language models")
+    prompts, replies = ([turn["content"] for turn in example["chat"][i::2]] for i in (0, 1))
+    env = gym.make("ILS/IowaGambling-v0", trials=10)
+    assert env.task.instructions()[0] in prompts[0]
+    assert len(replies) == 10 and "The game is over" in example["prompt"]
+    env.reset(seed=0)
+    assert sum(env.step("ABCD".index(reply))[1] for reply in replies) == approx(example["total"])
+
+
 def test_torchrl_rolls_out_whole_episodes():
     torch.manual_seed(0)
     example = run_example("TorchRL")

@@ -45,7 +45,8 @@ _DQN = _SHARED | {
     "target_update_interval": (1, 10**10),
     "exploration_fraction": (1e-8, 1.0),
     "exploration_final_eps": (0.0, 1.0),
-    "exploration_run": (1, 100_000),
+    "exploration_run": (1, 200_000),
+    "octaves": (0, 12),
 }
 RANGES: dict[str, Mapping[str, tuple[float, float]]] = {
     "ppo": _PPO,
@@ -158,7 +159,8 @@ def _tuned(algorithm: str, task: Task, given: Mapping[str, Any]) -> dict[str, An
             "target_update_interval": max(n_envs, total // 50),
             "exploration_fraction": 0.6,
             "exploration_final_eps": 0.05,
-            "exploration_run": reach,
+            "exploration_run": reach if has_luck else 2 * reach,
+            "octaves": 0 if has_luck else 5,  # with luck, fine detail would only fit noise
         }
     shared |= {
         "group_size": math.gcd(n_envs, 8),
