@@ -55,7 +55,9 @@ def _check_lengths(curves: Sequence[Curve], wanted: int | None) -> None:
                 f"{curve.end}: a second {curve.condition} curve ends here (the first at "
                 f"{other.end}). Give one for each condition."
             )
-        if rounds != len((other := by_length.setdefault(curve.recorded_rounds, curve)).ratios):
+        if rounds != len(
+            (other := by_length.setdefault(curve.settings.get("rounds"), curve)).ratios
+        ):
             raise InputError(
                 f"{curve.end}: the {curve.condition} curve ends after {rounds} rounds, and "
                 f"{other.condition} after {len(other.ratios)} ({other.end}). Give curves of one "
@@ -111,12 +113,14 @@ def read_data(
     if len(lengths := {len(curve.ratios) for curve in curves}) == 1:
         settings = settings | {"rounds": min(lengths)}
     notes.closing.append("The models play as many rounds as the data has.")
-    for note in notes.lines():
-        logger.info("%s", note)
     targets = {}
-    for name, ratios, _, each, own, _ in curves:
+    for name, ratios, _, each, own, recorded in curves:
         own = own or landslide_task(CONDITIONS[name], settings)
         targets[name] = Target(name, own.lasting(len(ratios)), ratios, each)
+        if differing := [f"{k}={v}" for k, v in recorded.items() if k not in settings]:
+            notes.closing.append(f"In {name}, the task has {', '.join(differing)}.")
+    for note in notes.lines():
+        logger.info("%s", note)
     names = ["table" if isinstance(item, pd.DataFrame) else str(item) for item in items]
     name = ", ".join(names[:3] + ["..."] * (len(names) > 3))
     is_paper = set(targets) <= set(CONDITIONS) and (not has_arms or {"low", "high"} <= set(targets))

@@ -29,7 +29,7 @@ class Curve(NamedTuple):
     # From people's trials:
     each: np.ndarray | None = None  # their own ratios
     task: Task | None = None  # as they played it
-    recorded_rounds: int | None = None
+    settings: Mapping[str, Any] = {}  # as recorded or given
 
 
 def _ratio_columns(sheet: Sheet, chosen: Mapping[str, str], task_given: bool = False) -> list[str]:

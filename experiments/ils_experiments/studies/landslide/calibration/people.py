@@ -76,6 +76,6 @@ def curves_of(
                 f"{first['file']}, line {first['line']}: nobody in {label} has an investment and "
                 "an income above 0 in round 1. Curves must start there."
             )
-        recorded = json.loads(people["task_settings"][longest["person"]]).get("rounds")
+        recorded = json.loads(people["task_settings"][longest["person"]])
         curve, task = ratios.mean().to_numpy(), tasks[longest["person"]]
         yield Curve(str(label), curve, longest["end"], ratios.to_numpy(), task, recorded)
