@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import special, stats
 
 from ils_agents import Context, Model, Parameter
@@ -16,7 +18,9 @@ from ils_experiments.inference.design import pose
 from ils_experiments.inference.estimates import estimate
 from ils_experiments.inference.hierarchical import evidence_under, sample_posterior
 from ils_experiments.inference.layout import Layout
+from ils_experiments.inference.ridges import along_ridge, has_ridge
 from ils_experiments.inference.sample import Sample
+from ils_experiments.inference.scorer import Scorer
 from ils_experiments.jobs.checkpoints import Checkpoints
 from ils_experiments.jobs.parallel import Workers
 
@@ -266,3 +270,49 @@ def test_arviz_reads_the_draws(tmp_path):
             assert loo["elpd_loo"] == pytest.approx(posterior.left_out.sum(), abs=0.01)
         assert arviz_stats.summary(tree).index.tolist() == table.index.tolist()
         assert arviz_stats.loo(tree).elpd == pytest.approx(loo["elpd_loo"], abs=0.3)
+
+
+class Product(TwoPeaks):
+    """One trial reads the log of a product. The ridge that it declares is a little off."""
+
+    scale = Parameter(0, 1, 0.5)
+
+    def logits(self, state, t):
+        chance = 0.9 * np.exp(-2 * (np.log(self.bias * self.scale) - state["peak"]) ** 2)
+        return np.log(np.where(self.actions == 1, chance, 1 - chance))
+
+    def along_ridge(self, amount):
+        values = {"bias": self.bias * np.exp(amount), "scale": self.scale * np.exp(-0.8 * amount)}
+        return values, 0.2 * amount
+
+
+def test_steps_along_a_ridge_keep_the_posterior():
+    """Chains that start at exact draws, found by rejection, and that do nothing but slide."""
+    peaks, rng = np.array([-1.5, -2.0, -1.2]), np.random.default_rng(0)
+    problem, sample = readings(Product, peaks)
+    centre = rng.normal([[np.log(1 / 3)], [0]], 1.5, (2, 100_000))[..., None]
+    spread = np.abs(rng.normal(size=centre.shape))
+    z = rng.normal(centre, spread, (2, 100_000, 3))
+    kept = rng.exponential(size=100_000) > 2 * ((special.log_expit(z).sum(0) - peaks) ** 2).sum(1)
+    theta, problem = np.dstack([centre, spread**0.5])[:, kept], replace(problem, limit=30)
+
+    block = replace(chains.start(problem, sample, theta, z[:, 0], rng), z=z[:, kept])
+    sliding = chains._Chains(problem, sample, block, rng, groups_move=True)
+    for _ in range(40):
+        sliding._slide()
+    change = sliding.theta - theta
+    assert np.median(np.abs(change[..., 0])) > 0.3
+    assert (np.abs(change.mean(axis=1)) < 4 * change.std(axis=1) / kept.sum() ** 0.5).all()
+
+
+@given(seed=st.integers(0, 2**32), amount=st.floats(-1, 1))
+def test_the_ridge_of_vpp_keeps_the_likelihood_and_has_the_right_jacobian(seed, amount):
+    rng, problem = np.random.default_rng(seed), replace(pose("vpp", Context(4))[0], limit=30)
+    sample = Sample.from_rows(rng.integers(4, size=12), *rng.random((2, 12)), np.array([12]))
+    z = rng.uniform(-0.7, 0.7, (8, 1, 1)) + 1e-6 * np.eye(8, 9, 1)[..., None]
+    moved, log_jacobian = along_ridge(problem, z, np.full((9, 1), amount))
+    score = Scorer(problem, sample)
+    assert score(moved) == pytest.approx(score(z))
+    slopes = (moved[:, 1:, 0] - moved[:, :1, 0]) / 1e-6
+    assert log_jacobian[0, 0] == pytest.approx(np.linalg.slogdet(slopes)[1], abs=1e-3)
+    assert has_ridge(problem) and not has_ridge(pose("vpp", Context(4), {"consistency": 1})[0])

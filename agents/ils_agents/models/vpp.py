@@ -26,3 +26,18 @@ class VPP(PVLDelta):
         urge = np.where(trial.net >= 0, self.gain_persistence, self.loss_persistence)
         persistence = self.persistence_retention * state["persistence"] + trial.chosen * urge
         return super().update(state, trial) | {"persistence": persistence}
+
+    def along_ridge(self, amount: Array) -> tuple[dict[str, Array], Array]:
+        """Smaller urges with more weight on them predict the very same choices.
+
+        Returns the values `amount` along that ridge, and the log Jacobian of the change.
+        """
+        theta, w, factor = np.expm1(self.consistency * np.log(3)), self.value_weight, np.exp(amount)
+        new = theta * (w + (1 - w) * factor)
+        values = {
+            "consistency": np.log1p(new) / np.log(3),
+            "value_weight": w * theta / new,
+            "gain_persistence": self.gain_persistence / factor,
+            "loss_persistence": self.loss_persistence / factor,
+        }
+        return values, np.log(theta * (theta + 1) / (new * (new + 1))) - amount

@@ -9,7 +9,7 @@ from ils_gym.checks import check_whole
 class Budget:
     """Sampling stops sooner if it has converged. By default, small samples get more chains."""
 
-    sweeps: int = 10_000
+    sweeps: int = 5_000
     chains: int | None = None
 
     def __post_init__(self) -> None:

@@ -4,7 +4,8 @@ Chains run side by side in a block. A sweep makes each of these moves once:
 
 - every person takes a step, given their group;
 - with sessions, all of a participant's sessions take a step together;
-- each group takes a step with its people in tow, and then the slopes do.
+- each group takes a step with its people in tow, and then the slopes do;
+- each group slides along the model's ridge, if it declares one.
 
 Each move is followed by a fresh proposal for every person, which can jump between their modes, and
 by a Gibbs draw of the groups. A block learns its proposals from its own draws, between stages that
@@ -19,6 +20,7 @@ import numpy as np
 
 from ils_experiments.inference.population import Population
 from ils_experiments.inference.problem import IMPOSSIBLE, Problem
+from ils_experiments.inference.ridges import along_ridge, has_ridge
 from ils_experiments.inference.sample import Sample
 from ils_experiments.inference.scorer import Scorer
 from ils_experiments.inference.stand_ins import Bumps, Normals, draw_bumps, learn, log_total
@@ -38,6 +40,7 @@ class Block:
     stand_ins: Bumps
     angle: np.ndarray  # each row's step, from 0 for none to π/2 for a fresh draw
     joint_angle: np.ndarray  # each participant's, when their sessions move together
+    ridge_step: np.ndarray  # each group's
     strides: list[Strides]
 
 
@@ -62,12 +65,12 @@ def start(
     """People start at draws from their group, or where the model fails, at their `safe` point."""
     population, (size, rows) = Population(problem, sample.layout), safe.shape
     z = rng.normal(*population.marginal(theta))
-    z = np.where(Scorer(problem, sample, theta.shape[1])(z) > -IMPOSSIBLE, z, safe[:, None])
+    z = np.where(Scorer(problem, sample)(z) > -IMPOSSIBLE, z, safe[:, None])
     strides = [Strides.first(population.of_each_group(), sample.group, size)]
     if population.slopes.size:
         strides.append(Strides.first(population.slopes[None], np.zeros(rows, int), size))
-    angles = np.full(rows, 0.4), np.full(len(population.visits), 0.4)
-    return Block(theta, z, Bumps.flat(size, rows), *angles, strides)
+    steps = (np.full(n, 0.4) for n in (rows, sample.layout.participants, sample.layout.groups))
+    return Block(theta, z, Bumps.flat(size, rows), *steps, strides)
 
 
 @np.errstate(all="ignore")  # a proposal that gives no number is rejected
@@ -101,6 +104,7 @@ def advance(
         learn(z, log_likelihood, len(log_likelihood) // 2, prior, chains.rng),
         _resized(block.angle, counts["row"] / len(kept)),
         _resized(block.joint_angle, counts["participant"] / len(kept)),
+        _resized(block.ridge_step, counts["ridge"] / len(kept)),
         [x.tuned(theta, counts[i, "won"], counts[i, "tried"]) for i, x in enumerate(block.strides)],
     )
     return Stage(learned, theta, np.array(people, np.float32).reshape(-1, *block.z.shape))
@@ -125,8 +129,9 @@ class _Chains:
         groups_move: bool,
     ) -> None:
         self.block, self.rng, self.groups_move = block, rng, groups_move
+        self.problem, self.slides = problem, groups_move and has_ridge(problem)
         self.population, self.stand_ins = Population(problem, sample.layout), block.stand_ins
-        self.score = Scorer(problem, sample, 2 * block.z.shape[1])
+        self.score = Scorer(problem, sample)
         self.theta, (self.now, self.jump) = block.theta, self._scored(block.z, block.z)
         self.counts: dict[object, np.ndarray | float] = defaultdict(float)
 
@@ -136,6 +141,8 @@ class _Chains:
             self._move_participants()
         for index, strides in enumerate(self.block.strides if self.groups_move else ()):
             self._move_groups(index, strides)
+        if self.slides:
+            self._slide()
 
     def _move_rows(self) -> None:
         prior = self.population.row_priors(self.theta, self.now.z, self.rng)
@@ -165,7 +172,7 @@ class _Chains:
 
     def _move_groups(self, index: int, strides: Strides) -> None:
         """People keep their places within a bump. The flat one carries them rigidly."""
-        (theta, rigid, kind), columns = strides.propose(self.theta, self.rng), strides.columns
+        theta, rigid, kind = strides.propose(self.theta, self.rng)
         rigid, flat = rigid[:, strides.owner], len(self.now.log_bumps) - 1
         bumps = self.stand_ins.pick(np.where(rigid, flat, draw_bumps(self.now.log_bumps, self.rng)))
         u, before = self._walk(self.theta, bumps, self.now.z, placing=False)
@@ -176,17 +183,39 @@ class _Chains:
 
         within_bump = after - before + moved.log_error - self.now.log_error
         gain = np.where(rigid, moved.log_likelihood - self.now.log_likelihood, within_bump)
-        prior = self.population.log_prior(theta) - self.population.log_prior(self.theta)
-        accepted = self._accepts(
-            prior[:, columns].sum(-1) + _sums(gain, strides.owner, len(columns))
-        )
+        accepted = self._settle(strides, theta, moved, gain)
         self.counts[index, "tried"] += kind.sum(axis=0)
         self.counts[index, "won"] += (kind * accepted[..., None, None]).sum(axis=0)
-        kept = self.theta[..., columns]
+        self._jump(jump, self._corrected(jump, guess))
+
+    def _slide(self) -> None:
+        """Everyone in a group goes equally far along the model's ridge, and the group follows."""
+        population, groups, now = self.population, self.block.strides[0], self.now
+        amount = self.block.ridge_step * self.rng.normal(size=(now.z.shape[1], len(groups.columns)))
+        z, gain = along_ridge(self.problem, now.z, amount[:, groups.owner])
+        theta, log_jacobian = population.following(self.theta, now.z, z)
+        (moved,) = self._scored(z)  # this theta depends on z, so no jump can be drawn in advance
+        gain += population.log_density(theta, z) - population.log_density(self.theta, now.z)
+        gain += moved.log_likelihood - now.log_likelihood
+        self.counts["ridge"] += self._settle(groups, theta, moved, gain, log_jacobian).mean(axis=0)
+
+    def _settle(
+        self,
+        strides: Strides,
+        theta: np.ndarray,
+        moved: _Points,
+        gain: np.ndarray,
+        log_jacobian: np.ndarray | float = 0.0,
+    ) -> np.ndarray:
+        """Accepts or rejects each set of columns, together with the rows that depend on it."""
+        columns, owner = strides.columns, strides.owner
+        prior = self.population.log_prior(theta) - self.population.log_prior(self.theta)
+        total = prior[:, columns].sum(axis=-1) + _sums(gain, owner, len(columns)) + log_jacobian
+        accepted, kept = self._accepts(total), self.theta[..., columns]
         theta[..., columns] = np.where(accepted[..., None], theta[..., columns], kept)
         self.theta = theta
-        self._take(moved, accepted[:, strides.owner])
-        self._jump(jump, self._corrected(jump, guess))
+        self._take(moved, accepted[:, owner])
+        return accepted
 
     def _jump(self, jump: _Points, correction: np.ndarray | float) -> None:
         self.jump = jump
@@ -223,11 +252,14 @@ class _Chains:
         angle = angle * np.minimum(1, self.rng.uniform(0, 3, u.shape[1:]))
         return np.asarray(np.cos(angle) * u + np.sin(angle) * self.rng.standard_normal(u.shape))
 
-    def _scored(self, one: np.ndarray, other: np.ndarray) -> list[_Points]:
-        z, chains = np.concatenate([one, other], axis=1), one.shape[1]
+    def _scored(self, *points: np.ndarray) -> list[_Points]:
+        z, chains = np.concatenate(points, axis=1), self.block.z.shape[1]
         log_likelihood, log_bumps = self.score(z), self.stand_ins.at(z)[0]
         both = z, log_likelihood, log_bumps, log_likelihood - log_total(log_bumps)
-        return [_Points(*(x[..., i : i + chains, :] for x in both)) for i in (0, chains)]
+        return [
+            _Points(*(x[..., i : i + chains, :] for x in both))
+            for i in range(0, z.shape[1], chains)
+        ]
 
     def _accepts(self, log_ratio: np.ndarray) -> np.ndarray:
         return np.asarray(log_ratio > -self.rng.exponential(size=log_ratio.shape))

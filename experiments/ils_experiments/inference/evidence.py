@@ -2,17 +2,64 @@
 
 import numpy as np
 
+from ils_experiments.inference.convergence import array_stats
+from ils_experiments.inference.lockstep import Work
 from ils_experiments.inference.population import Population
 from ils_experiments.inference.problem import Problem
 from ils_experiments.inference.sample import Sample
 from ils_experiments.inference.scorer import Scorer
 from ils_experiments.inference.stand_ins import Bumps, Normals, log_total
 
-COPIES = 32  # points tried for each participant at once
+_COPIES = 32  # points tried for each participant at once
+_PART = 64  # participants
+
+
+def everyones_evidence(
+    problem: Problem,
+    everyone: Sample,
+    rows: np.ndarray,
+    stand_ins: Bumps,
+    theta: np.ndarray,
+    points: int,
+    seed: int,
+) -> Work[np.ndarray]:
+    """(draws of theta, participants), with NaN for those who have none of `rows`."""
+    evidence = np.full((theta.shape[1], everyone.layout.participants), np.nan)
+    who = everyone.layout.participant[rows]
+    if not rows.size:
+        return evidence
+    if not problem.size:
+        sample = everyone.take(rows)
+        exact = Scorer(problem, sample)(np.zeros((0, 1, len(rows))))[0]
+        evidence[:, np.unique(who)] = np.bincount(sample.layout.participant, exact)
+        return evidence
+    parts, calls = np.array_split(np.unique(who), -(-len(np.unique(who)) // _PART)), []
+    for index, part in enumerate(parts):
+        own = np.flatnonzero(np.isin(who, part))
+        sample = everyone.take(rows[own])
+        calls.append(
+            (_log_evidence, problem, sample, stand_ins.of(own), theta, points, (seed, 0, index))
+        )
+    found = yield f"{problem.model.name}: evidence", calls
+    evidence[:, np.unique(who)] = np.concatenate(found, axis=1)
+    return evidence
 
 
 @np.errstate(all="ignore")
-def log_evidence(
+def leave_one_out(evidence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """By Pareto-smoothed importance sampling (Vehtari, Gelman and Gabry 2017), with its k."""
+    left_out, pareto_k = evidence[0].copy(), evidence[0] * 0
+    # Evidence that does not depend on the group needs no weighing.
+    varies = np.ptp(evidence, axis=0) > 1e-9
+    if varies.any():
+        own = np.ascontiguousarray(evidence.T[varies])
+        log_weights, pareto_k[varies] = array_stats().psislw(own)  # it inverts them
+        left_out[varies] = np.logaddexp.reduce(log_weights + own, axis=1)
+    return left_out, pareto_k
+
+
+@np.errstate(all="ignore")
+def _log_evidence(
     problem: Problem,
     sample: Sample,
     stand_ins: Bumps,
@@ -26,8 +73,8 @@ def log_evidence(
     (the balance heuristic of Veach and Guibas 1995).
     """
     population, rng = Population(problem, sample.layout), np.random.default_rng(seed)
-    score, calls = Scorer(problem, sample, COPIES), -(-points // COPIES)
-    source = np.resize(np.arange(theta.shape[1]), (calls, COPIES))
+    score, calls = Scorer(problem, sample), -(-points // _COPIES)
+    source = np.resize(np.arange(theta.shape[1]), (calls, _COPIES))
     found = [_propose(population, stand_ins, score, theta[:, some], rng) for some in source]
     z, log_weight, log_guess = (np.concatenate(part, axis=-2) for part in zip(*found, strict=True))
 

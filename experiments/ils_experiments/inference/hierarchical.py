@@ -4,16 +4,16 @@ The chains, their blocks, the stages and every seed follow from the sample and t
 the result is the same on any number of workers, and a resumed fit finds its stages finished.
 """
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from ils_experiments.inference import chains, convergence
 from ils_experiments.inference.budget import USUAL, Budget
-from ils_experiments.inference.evidence import log_evidence
+from ils_experiments.inference.evidence import everyones_evidence, leave_one_out
 from ils_experiments.inference.layout import Layout
+from ils_experiments.inference.lockstep import Work, run_together
 from ils_experiments.inference.population import Population
 from ils_experiments.inference.posterior import GroupDraws, Posterior
 from ils_experiments.inference.problem import IMPOSSIBLE, Problem
@@ -22,18 +22,13 @@ from ils_experiments.inference.scorer import Scorer
 from ils_experiments.inference.stand_ins import Bumps
 from ils_experiments.jobs.parallel import Workers
 
-T = TypeVar("T")
-# A fit hands out a note on its progress with calls to make, and is sent their results.
-Calls: TypeAlias = list[tuple[Any, ...]]
-Work: TypeAlias = Generator[tuple[str, Calls], list[Any], T]
-
 _FAR = 30.0  # the sigmoid is flat long before this
 _WARM_UP = 0.2  # the share of a chain that is discarded
 _LONGEST_STAGE = 400
 _GROUP_DRAWS = 1000  # the most that are kept of each chain
 _PEOPLE_DRAWS = 1500  # the most that are kept of all chains together
 _EVIDENCE_DRAWS, _POINTS_EACH = 512, 4
-_EVIDENCE_PART = 64  # participants
+_BLOCK_PEOPLE = 64  # under a known population
 _SETTLING = 100  # sweeps that find people's posteriors under a known population
 
 
@@ -46,7 +41,7 @@ def sample_posterior(
 def sample_posteriors(
     jobs: Sequence[tuple[Problem, Sample]], seed: int, workers: Workers, budget: Budget = USUAL
 ) -> list[Posterior]:
-    return _together([_fit(replace(p, limit=_FAR), s, seed, budget) for p, s in jobs], workers)
+    return run_together([_fit(replace(p, limit=_FAR), s, seed, budget) for p, s in jobs], workers)
 
 
 def evidence_under(
@@ -60,33 +55,7 @@ def evidence_under(
     """Each row's log evidence under a population that is known. NaN where the model fails."""
     sample = replace(sample, layout=Layout(np.zeros(len(sample.lengths), int)))
     theta = np.column_stack([centre, np.sqrt(spread)])[:, None]
-    return _together([_score(replace(problem, limit=_FAR), sample, theta, seed)], workers)[0]
-
-
-def _together(fits: Sequence[Work[T]], workers: Workers) -> list[T]:
-    """Runs the fits in step, so that all of their calls share the workers."""
-    answers: dict[int, Any] = dict.fromkeys(range(len(fits)))
-    results, quiet = {}, replace(workers, quiet=True)
-    with workers.progress("Sampling", bar_format="{desc} [{elapsed}]") as bar:
-        while True:
-            asked = {}
-            for index, answer in answers.items():
-                try:
-                    asked[index] = fits[index].send(answer)
-                except StopIteration as finished:
-                    results[index] = finished.value
-            if not asked:
-                return [results[index] for index in range(len(fits))]
-            notes, calls = zip(*asked.values(), strict=True)
-            more = f", and {len(notes) - 1} more" if notes[1:] else ""
-            bar.set_description_str(notes[0] + more, refresh=False)
-            bar.update()
-            found = iter(quiet.map(_call, [call for own in calls for call in own], ""))
-            answers = {i: [next(found) for _ in own] for i, own in zip(asked, calls, strict=True)}
-
-
-def _call(function: Callable[..., T], *arguments: Any) -> T:
-    return function(*arguments)
+    return run_together([_score(replace(problem, limit=_FAR), sample, theta, seed)], workers)[0]
 
 
 def _fit(problem: Problem, everyone: Sample, seed: int, budget: Budget) -> Work[Posterior]:
@@ -105,16 +74,14 @@ def _fit(problem: Problem, everyone: Sample, seed: int, budget: Budget) -> Work[
             sweeps = _stage(done, budget.sweeps)
             kept, done = people.wanted(sweeps), sweeps[-1]
             note = f"{problem.model.name}: sweep {sweeps[0]:,} of at most {budget.sweeps:,}{news}"
-            stages = yield (
-                note,
-                [
-                    (chains.advance, problem, sample, block, (seed, done, index), kept)
-                    for index, block in enumerate(blocks)
-                ],
-            )
-            blocks, thetas, zs = zip(*stages, strict=True)
-            people.add(sweeps[kept], np.concatenate(zs, axis=2))
-            groups.add(sweeps, np.concatenate(thetas, axis=2))
+            calls = [
+                (chains.advance, problem, sample, block, (seed, done, index), kept)
+                for index, block in enumerate(blocks)
+            ]
+            stages = yield note, calls
+            blocks = [stage.block for stage in stages]
+            people.add(sweeps[kept], np.concatenate([stage.z for stage in stages], axis=2))
+            groups.add(sweeps, np.concatenate([stage.theta for stage in stages], axis=2))
             converged, news = _check(_named(problem, population, rows, groups.draws()))
         theta, z, stand_ins = groups.draws(), people.draws(), blocks[0].stand_ins
     else:  # there is nothing to sample
@@ -125,10 +92,10 @@ def _fit(problem: Problem, everyone: Sample, seed: int, budget: Budget) -> Work[
     some = theta[np.arange(each) * len(theta) // each].transpose(1, 2, 0, 3)
     some = some.reshape(problem.size, sum(sizes) * each, population.columns)
     points = _POINTS_EACH * some.shape[1]
-    evidence = yield from _evidence(problem, everyone, rows, stand_ins, some, points, seed)
+    evidence = yield from everyones_evidence(problem, everyone, rows, stand_ins, some, points, seed)
     draws = np.full((sum(sizes), len(z), len(layout.group), problem.size), np.nan, np.float32)
     draws[:, :, rows] = z.transpose(2, 0, 3, 1)
-    left_out, pareto_k = _leave_one_out(evidence)
+    left_out, pareto_k = leave_one_out(evidence)
     return Posterior(
         **vars(_named(problem, population, rows, theta)),
         layout=layout,
@@ -149,7 +116,7 @@ def _score(problem: Problem, everyone: Sample, theta: np.ndarray, seed: int) -> 
     stand_ins = Bumps.flat(problem.size, len(rows))
     if problem.size and rows.size:
         # Given their population people are independent, so the blocks can hold different people.
-        pieces = np.array_split(np.arange(len(rows)), -(-len(rows) // (2 * _EVIDENCE_PART)))
+        pieces = np.array_split(np.arange(len(rows)), -(-len(rows) // _BLOCK_PEOPLE))
         samples, done = [everyone.take(rows[piece]) for piece in pieces], 0
         blocks = [
             chains.start(problem, sample, theta.repeat(16, axis=1), safe[:, piece], rng)
@@ -158,17 +125,17 @@ def _score(problem: Problem, everyone: Sample, theta: np.ndarray, seed: int) -> 
         while done < _SETTLING:
             sweeps = _stage(done, _SETTLING)
             none, done = np.zeros(len(sweeps), bool), sweeps[-1]
-            stages = yield (
-                f"{problem.model.name}: sweep {sweeps[0]} of {_SETTLING}",
-                [
-                    (chains.advance, problem, sample, block, (seed, done, index), none, False)
-                    for index, (sample, block) in enumerate(zip(samples, blocks, strict=True))
-                ],
-            )
+            calls = [
+                (chains.advance, problem, sample, block, (seed, done, index), none, False)
+                for index, (sample, block) in enumerate(zip(samples, blocks, strict=True))
+            ]
+            stages = yield f"{problem.model.name}: sweep {sweeps[0]} of {_SETTLING}", calls
             blocks = [stage.block for stage in stages]
         stand_ins = Bumps.side_by_side([block.stand_ins for block in blocks])
     points = _EVIDENCE_DRAWS * _POINTS_EACH
-    evidence = yield from _evidence(problem, everyone, rows, stand_ins, theta, points, seed)
+    evidence = yield from everyones_evidence(
+        problem, everyone, rows, stand_ins, theta, points, seed
+    )
     return np.asarray(evidence[0])
 
 
@@ -180,7 +147,7 @@ def _explicable(
     for copies in (1, 32, 256):
         if rows.size:
             z = rng.normal(0, 2, (problem.size, copies, len(rows)))
-            scores = Scorer(problem, sample.take(rows), copies)(z)
+            scores = Scorer(problem, sample.take(rows))(z)
             safe[:, rows] = z[:, scores.argmax(axis=0), np.arange(len(rows))]
             rows = rows[scores.max(axis=0) <= -IMPOSSIBLE]
     rows = np.setdiff1d(np.arange(len(sample.lengths)), rows)
@@ -228,7 +195,8 @@ def _named(
     theta = theta.transpose(2, 0, 3, 1).copy()
     empty = ~np.isin(np.arange(population.layout.groups), population.layout.group[rows])
     theta[:, :, population.of_each_group()[empty]] = np.nan
-    theta[:, :, population.slopes] += 0 if rows.size else np.nan
+    if empty.all():
+        theta[:] = np.nan
     return GroupDraws(
         problem,
         theta[:, :, population.centres],
@@ -252,47 +220,3 @@ def _check(draws: GroupDraws) -> tuple[bool, str]:
         if not summary.converged.all():
             return False, f", {summary.ess.min():.0f} effective draws"
     return True, ""
-
-
-def _evidence(
-    problem: Problem,
-    everyone: Sample,
-    rows: np.ndarray,
-    stand_ins: Bumps,
-    theta: np.ndarray,
-    points: int,
-    seed: int,
-) -> Work[np.ndarray]:
-    """(draws of theta, participants), with NaN for those who have none of `rows`."""
-    evidence = np.full((theta.shape[1], everyone.layout.participants), np.nan)
-    who = everyone.layout.participant[rows]
-    if not rows.size:
-        return evidence
-    if not problem.size:
-        sample = everyone.take(rows)
-        exact = Scorer(problem, sample, 1)(np.zeros((0, 1, len(rows))))[0]
-        evidence[:, np.unique(who)] = np.bincount(sample.layout.participant, exact)
-        return evidence
-    parts, calls = np.array_split(np.unique(who), -(-len(np.unique(who)) // _EVIDENCE_PART)), []
-    for index, part in enumerate(parts):
-        own = np.flatnonzero(np.isin(who, part))
-        sample = everyone.take(rows[own])
-        calls.append(
-            (log_evidence, problem, sample, stand_ins.of(own), theta, points, (seed, 0, index))
-        )
-    found = yield f"{problem.model.name}: evidence", calls
-    evidence[:, np.unique(who)] = np.concatenate(found, axis=1)
-    return evidence
-
-
-@np.errstate(all="ignore")
-def _leave_one_out(evidence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """By Pareto-smoothed importance sampling (Vehtari, Gelman and Gabry 2017), with its k."""
-    left_out, pareto_k = evidence[0].copy(), evidence[0] * 0
-    # Evidence that does not depend on the group needs no weighing.
-    varies = np.ptp(evidence, axis=0) > 1e-9
-    if varies.any():
-        own = np.ascontiguousarray(evidence.T[varies])
-        log_weights, pareto_k[varies] = convergence.array_stats().psislw(own)  # it inverts them
-        left_out[varies] = np.logaddexp.reduce(log_weights + own, axis=1)
-    return left_out, pareto_k

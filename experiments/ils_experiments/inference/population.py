@@ -109,6 +109,30 @@ class Population:
             known[..., who] += unknown[..., who] / variance * (z[..., rows] - mean)
             unknown[..., who] *= within[..., who] / variance
 
+    def log_density(self, theta: np.ndarray, z: np.ndarray) -> np.ndarray:
+        """(chains, rows), up to a constant: of each row's z, given the same person's before."""
+        found = np.empty(z.shape[1:])
+        for rows, mean, sd in self.in_turn(theta, z):
+            found[:, rows] = -(((z[..., rows] - mean) / sd) ** 2 / 2 + np.log(sd)).sum(axis=0)
+        return found
+
+    def following(
+        self, theta: np.ndarray, z: np.ndarray, new: np.ndarray
+    ) -> tuple[np.ndarray, ...]:
+        """Theta, shifted and stretched as each group's z are, and each group's log Jacobian."""
+        member = np.eye(self.layout.groups)[self.layout.group]
+        member /= np.maximum(member.sum(axis=0), 1)
+        mean, new_mean = z @ member, new @ member
+        stretch = (
+            (new**2 @ member - new_mean**2 + 1e-9) / (z**2 @ member - mean**2 + 1e-9)
+        ) ** 0.25
+        theta = theta.copy()
+        theta[..., self.centres] = new_mean + (theta[..., self.centres] - mean) * stretch**2
+        theta[..., self.spreads] *= stretch
+        if self.repeated:
+            theta[..., self.session_sds] *= stretch
+        return theta, (3 + self.repeated) * np.log(stretch).sum(axis=0)
+
     def log_densities(self, theta: np.ndarray, z: np.ndarray) -> Iterator[np.ndarray]:
         """For each participant, (points, chains): of their z, up to a constant."""
         expected, (between, within) = self.expected(theta), self.variances(theta)

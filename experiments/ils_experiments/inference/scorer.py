@@ -1,7 +1,8 @@
 """People's likelihoods, for a sampler that asks for them thousands of times."""
 
+from collections.abc import Iterator
 from contextlib import suppress
-from math import prod
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,38 +13,48 @@ from ils_experiments.inference.sample import Sample
 _BATCH = 10_000  # actions × games: a model's arrays then stay in the processor's cache
 
 
-class Scorer:
-    """Lays `copies` of every game side by side, since NumPy is fastest along one long axis."""
+@dataclass
+class _Batch:
+    choices: Choices
+    games: np.ndarray  # each one's place in `choices`
+    owner: np.ndarray  # each one's place among the points
+    steps: list[Step] | None = None
 
-    def __init__(self, problem: Problem, sample: Sample, copies: int) -> None:
-        self._problem, self._batches = problem, []
-        for who, choices in sample.parts:
-            games = np.tile(np.arange(len(choices.lengths)), copies)
-            copy = np.arange(copies).repeat(len(choices.lengths))
-            owner = copy * len(sample.lengths) + who[choices.player[games]]
-            for some in batches(choices.lengths[games], problem.context.n_actions, _BATCH):
-                self._batches.append((owner[some], choices, games[some]))
-        self._steps: dict[int, list[Step]] = {}
+
+class Scorer:
+    """Lays copies of every game side by side, since NumPy is fastest along one long axis."""
+
+    def __init__(self, problem: Problem, sample: Sample) -> None:
+        self._problem, self._sample = problem, sample
+        self._batches: dict[int, list[_Batch]] = {}  # by the number of copies
 
     @np.errstate(all="ignore")
     def __call__(self, points: np.ndarray) -> np.ndarray:
         """Log likelihoods (copies, people) at points (d, copies, people). Failures give -inf."""
-        values = self._problem.values(points.reshape(len(points), prod(points.shape[1:])).T)
-        total = np.zeros(len(values))
-        for index, (owner, choices, games) in enumerate(self._batches):
-            np.add.at(total, owner, self._score(index, values[owner], choices, games))
-        return np.where(total < np.inf, total, -np.inf).reshape(points.shape[1:])
+        size, copies, people = points.shape
+        if copies not in self._batches:
+            self._batches[copies] = list(self._laid_out(copies))
+        values = self._problem.values(points.reshape(size, copies * people).T)
+        total = np.zeros(copies * people)
+        for batch in self._batches[copies]:
+            np.add.at(total, batch.owner, self._score(batch, values[batch.owner]))
+        return np.where(total < np.inf, total, -np.inf).reshape(copies, people)
 
-    def _score(
-        self, index: int, values: np.ndarray, choices: Choices, games: np.ndarray
-    ) -> np.ndarray:
+    def _laid_out(self, copies: int) -> Iterator[_Batch]:
+        for who, choices in self._sample.parts:
+            copy, games = np.indices((copies, len(choices.lengths))).reshape(2, -1)
+            owner = copy * len(self._sample.lengths) + who[choices.player[games]]
+            for some in batches(choices.lengths[games], self._problem.context.n_actions, _BATCH):
+                yield _Batch(choices, games[some], owner[some])
+
+    def _score(self, batch: _Batch, values: np.ndarray) -> np.ndarray:
         with suppress(Exception):
-            model = self._problem.build(values, games.shape, choices.context)
-            if index not in self._steps:
-                self._steps[index] = [_read_only(x) for x in steps(model, choices.only(games))]
-            return np.asarray(sum(log_probabilities(model, self._steps[index])))
+            model = self._problem.build(values, batch.games.shape, batch.choices.context)
+            if batch.steps is None:
+                batch.steps = list(map(_read_only, steps(model, batch.choices.only(batch.games))))
+            return np.asarray(sum(log_probabilities(model, batch.steps)))
         # The slow way finds the proposals that the model fails on, and spares the rest.
-        return np.asarray(-self._problem.nll(values[None], choices.only(games))[0])
+        return np.asarray(-self._problem.nll(values[None], batch.choices.only(batch.games))[0])
 
 
 def _read_only(step: Step) -> Step:
