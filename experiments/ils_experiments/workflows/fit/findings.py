@@ -11,6 +11,7 @@ from ils_experiments.inference.network import ENOUGH_PEOPLE, NETWORK
 from ils_experiments.output.result import Tables
 from ils_experiments.workflows.fit.fitted import Fitted
 from ils_experiments.workflows.fit.predictive import Checks
+from ils_gym import words
 
 _MOST_NAMED = 3  # effects of one kind
 _INTERVAL = "95% interval "
@@ -33,8 +34,7 @@ def findings(checks: Checks, tables: Tables) -> list[str]:
 
 
 def listed(names: Any) -> str:
-    *others, last = map(str, names)
-    return f"{', '.join(others)} and {last}" if others else last
+    return words.listed(list(names), "and")
 
 
 def people(count: int, kind: str = "") -> str:
@@ -208,7 +208,8 @@ def _group_differences(tables: Tables, model: str) -> Iterator[str]:
         return
     clear = _clear(rows)
     if not clear:
-        yield f"In {model}, the groups do not clearly differ in {listed(rows['parameter'].unique())}."
+        parameters = listed(rows["parameter"].unique())
+        yield f"In {model}, the groups do not clearly differ in {parameters}."
         return
     for row in clear[:_MOST_NAMED]:
         higher, lower = (row.group, row.minus) if row.difference > 0 else (row.minus, row.group)
