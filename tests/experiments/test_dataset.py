@@ -190,6 +190,20 @@ def test_groups_values_and_selection():
         data.groups("site")
 
 
+def test_a_label_is_the_same_however_it_is_typed():
+    first = PLAIN.assign(group=["Patient", "patient.", "NA", "patient"], visit=["1", "1.0"] * 2)
+    data = read_dataset([first.assign(gene="Aa"), PLAIN.assign(id="b", group="patient", gene="aa")])
+    assert (data.people.group.tolist(), data.people.gene.tolist()) == (
+        ["patient"] * 2,
+        ["Aa", "aa"],
+    )
+
+
+def test_a_persons_score_is_not_a_total():
+    people = [PLAIN.assign(id=n, score=n, total_correct=[0, 1, 2, 2]) for n in range(2)]
+    assert read_dataset(pd.concat(people)).carried == ["score"]
+
+
 def test_an_export_with_several_arms_goes_in_whole():
     arms = {"control": {}, "blind": {"feedback_delay": "never"}, "told": {"norm": 0.8}}
     export = pd.concat(

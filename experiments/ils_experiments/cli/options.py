@@ -86,7 +86,7 @@ reading = together(
         "--actions",
         metavar="A,B,...",
         callback=lambda _ctx, _param, text: text and [label.strip() for label in text.split(",")],
-        help="The file's action labels, in the task's order.",
+        help="The file's action labels, in order.",
     ),
     click.option("--include-unfinished", is_flag=True, help="Keep people who did not finish."),
 )

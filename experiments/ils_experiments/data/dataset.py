@@ -13,7 +13,7 @@ from ils_gym import InputError, Task, make_task
 from ils_gym.checks import unknown
 
 SIMULATED_PREFIX = "sim-"
-_DEFAULT_GROUPS = ("arm", "group", "condition")
+DEFAULT_GROUPS = ("arm", "group", "condition")
 
 GroupColumns: TypeAlias = str | Sequence[str] | None
 
@@ -160,7 +160,7 @@ class Dataset:
         """By one per-person column or several, or "none". By default: arm, group or condition."""
         if wanted is None or not len(wanted):
             found = {column.casefold() for column in self.carried}
-            names = [name for name in _DEFAULT_GROUPS if name in found]
+            names = [name for name in DEFAULT_GROUPS if name in found]
             names = [name for name in names if not self._tells_sessions_apart(name)][:1]
         else:
             names = [wanted] if isinstance(wanted, str) else list(wanted)

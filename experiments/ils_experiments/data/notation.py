@@ -82,6 +82,12 @@ def as_whole(text: str) -> str:
     return str(int(value)) if len(values) == 1 and (value := values.pop()) % 1 == 0 else text
 
 
+def label_key(text: str) -> str:
+    """The same for Patient and patient, or 1 and 1.0. Short codes such as Aa keep their case."""
+    text = normalize("NFKC", text).removesuffix(".0").removesuffix(".")
+    return text.casefold() if len(text) > 2 else text
+
+
 def _proven_marks(readings: Iterable[dict[str, float]]) -> set[str]:
     return {mark for reading in readings if len(reading) == 1 for mark in reading}
 

@@ -15,7 +15,10 @@ from ils_experiments.data.reading.sheets import Sheet
 from ils_gym import InputError
 
 _AMOUNT = re.compile("amount|points|money|value|earn")
-_TOTAL = re.compile("total|cum|balance|bank|score|netmoney|cash")
+_MONEY = "(money|points|rewards?|score|earnings|net|amount|outcome|payoff|wins?|gains?|won)?"
+_TOTAL = re.compile(
+    f"(current|running|new)?{_MONEY}(total|cum(ulative)?|balance|bank|score|cash){_MONEY}|netmoney"
+)
 _CODES = [99, *(int(digit * length) for digit in "789" for length in range(3, 9))]
 _LEAD, _THOUSANDS = re.compile(r"-?\d{1,3}"), re.compile(r"\d{3}(\.\d+)?")
 _OFFERED = re.compile("presented|offered|shown")
@@ -51,7 +54,7 @@ def spare_amounts(sheet: Sheet, roles: Mapping[str, str]) -> dict[str, np.ndarra
     return {
         column: values
         for column in sheet.columns
-        if column not in roles.values() and not _TOTAL.search(names.key(column))
+        if column not in roles.values() and not _TOTAL.fullmatch(names.key(column))
         for values in _numeric(sheet, column)
         if not _is_flag(values) and not _climbs(np.diff(values))
     }
@@ -176,7 +179,7 @@ def _refuse_disagreement(
         if adds_up or not as_net.any():
             return
         ignore = f"To ignore this column, pass {_as_is(column)}."
-        if names.usual_role(column)[0] == "net" or as_net.mean() < 0.8:
+        if names.usual_role(column)[0] == "net" or ("net" in column and as_net.mean() < 0.8):
             advice = (
                 f"The other columns give a net of {net[as_net.argmax()]:g}. Correct them, or if "
                 f'this is each trial\'s net outcome, pass --column net="{column}". {ignore}'
@@ -224,7 +227,7 @@ def check_sequence(
                 f"own amount. Only if it holds that already, pass {confirm}."
             )
     for column in sheet.columns:
-        is_check = names.usual_role(column)[0] == "net" or _TOTAL.search(names.key(column))
+        is_check = names.usual_role(column)[0] == "net" or _TOTAL.fullmatch(names.key(column))
         if is_check and column not in used.values() and not request.confirms(column):
             _refuse_disagreement(sheet, column, net, values.get("win", net), follows)
 

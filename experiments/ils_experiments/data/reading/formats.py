@@ -83,7 +83,8 @@ def _from_json(path: Path, text: str) -> Table:
     try:
         trials = json.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} cannot be read as JSON ({error}). {advice}") from None
+        kind = InputError if text.lstrip().startswith("[") else NotATable  # or damaged trials
+        raise kind(f"{path} cannot be read as JSON ({error}). {advice}") from None
     if not isinstance(trials, list) or not all(isinstance(trial, dict) for trial in trials):
         raise NotATable(f"{path} holds something else. {advice}")
     fields = len({name for trial in trials for name in trial})

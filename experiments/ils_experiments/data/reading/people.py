@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ils_experiments.data.notation import UNSAVED, flag
+from ils_experiments.data.dataset import DEFAULT_GROUPS
+from ils_experiments.data.notation import UNSAVED, flag, label_key
 from ils_experiments.data.reading.notes import Notes, count
 from ils_experiments.data.reading.parts import SPARE
 from ils_experiments.data.reading.request import Request
@@ -16,18 +17,18 @@ from ils_gym import InputError, condition_of
 
 
 def by_person(labels: Sheet, column: str, person: np.ndarray) -> Any:
-    """Each person's value, if everyone's keeps to the first one typed, in any letter case."""
+    """Each person's value, or None if someone has two. It may be typed once, and in any case."""
     first_few = labels.cells[column].iloc[: min(np.searchsorted(person, 1), 20)]
-    if len({text.casefold() for text in first_few} - {""}) > 1:  # spares most columns the work
+    if len(set(first_few)) > 4 or UNSAVED in labels.texts(column):  # spares most columns the work
         return None
+    labels = labels.respelled(column, label_key)
+    row = np.full(person[-1] + 1, -1)
+    filled = np.flatnonzero(~labels.matches(column, "|#?n/?a|nan"))
+    for rows in (np.flatnonzero(labels.typed(column)), filled):  # NA only if there is no more
+        row[person[rows[::-1]]] = rows[::-1]
     folded = pd.factorize(np.array([text.casefold() for text in labels.texts(column)], object))[0]
     folded = folded[labels.codes(column)]
-    typed = np.flatnonzero(labels.typed(column))
-    row = np.full(person[-1] + 1, -1)
-    row[person[typed[::-1]]] = typed[::-1]
-    if not len(typed) or UNSAVED in labels.texts(column):
-        return None
-    if (folded[typed] != folded[row[person[typed]]]).any():
+    if row.max() < 0 or (folded[filled] != folded[row[person[filled]]]).any():
         return None
     return labels.cells[column].array.take(row, allow_fill=True, fill_value="")
 
@@ -50,8 +51,10 @@ def carried_columns(roster: Roster, with_ids: bool, notes: Notes) -> dict[str, A
         ):
             labels, spellings[name] = labels.assign({name: labels.by_file(texts)}), name
     found = {c.removeprefix(SPARE): by_person(labels, c, person) for c in spellings.values() if c}
-    if "condition" in found and found["condition"] is None and labels.typed("condition").any():
-        notes.closing.append("The condition changes within people, so it is not carried.")
+    for name in DEFAULT_GROUPS:
+        column = spellings.get(name, "")
+        if column and found[column.removeprefix(SPARE)] is None and labels.typed(column).any():
+            notes.closing.append(f"The {name} changes within people, so it is not carried.")
     return {name: values for name, values in found.items() if values is not None}
 
 

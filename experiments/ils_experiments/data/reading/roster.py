@@ -3,12 +3,14 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NoReturn
 from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
+from ils_experiments.data.notation import label_key
 from ils_experiments.data.reading import limits
 from ils_experiments.data.reading.notes import Notes
 from ils_experiments.data.reading.parts import SPARE, Part
@@ -64,13 +66,10 @@ def _rank(labels: Sheet, column: str, within: np.ndarray) -> np.ndarray:
 
 def _with_distinct_ids(roster: Roster, notes: Notes) -> Sheet:
     """Where ids start again in each sample, its name goes in front of them."""
-    labels = roster.labels
-    spellings: dict[str, str] = {}  # an accented letter can be stored in two ways
-    for text in labels.texts("participant"):
-        spellings.setdefault(normalize("NFC", text), text)
-    if len(spellings) < len(labels.texts("participant")):
-        same = labels.recode("participant", lambda text: spellings[normalize("NFC", text)])
-        labels = labels.assign({"participant": same})
+    # An accented letter can be stored in two ways.
+    labels = roster.labels.respelled("participant", partial(normalize, "NFC"))
+    for column in ("sample", "session", "condition", "block", "game"):
+        labels = labels.respelled(column, label_key)
     ids, column = labels.codes("participant"), "sample"
     if not roster.has(column):  # sets of people who played games of different lengths
         column = SPARE + "n_trials"
@@ -101,7 +100,9 @@ def _without_copies(roster: Roster, person: np.ndarray, answers: pd.DataFrame) -
     return np.asarray(np.bincount(own, ~again)[own] > 0)
 
 
-def _refuse_repeat(roster: Roster, person: np.ndarray, again: np.ndarray) -> NoReturn:
+def _refuse_repeat(
+    roster: Roster, person: np.ndarray, again: np.ndarray, has_ids: bool
+) -> NoReturn:
     """Names the column that tells the first repeated trial from its twin, if there is one."""
     row = int(again.argmax())
     trial, who = int(roster["trial"][row]), roster.labels.cells["participant"].iloc[row]
@@ -125,8 +126,9 @@ def _refuse_repeat(roster: Roster, person: np.ndarray, again: np.ndarray) -> NoR
             f"{problem} If one row is a mistake, delete it. Otherwise give each person their own "
             "id, or add a column `session` for sittings or `game` for games."
         )
+    people = "sample" if has_ids or name in own.labels.names_of_files else "participant"
     raise InputError(
-        f'{problem} The column {name!r} tells them apart. Pass --column sample="{name}" if these '
+        f'{problem} The column {name!r} tells them apart. Pass --column {people}="{name}" if these '
         f'are different people, --column session="{name}" if one person came again, --column '
         f'game="{name}" if learning starts afresh, or --column block="{name}" if it carries over.'
     )
@@ -141,7 +143,7 @@ def _stretches(
         if not (again := _repeats(roster, person, *map(labels.codes, columns))).any():
             break
     else:
-        _refuse_repeat(roster, person, again)
+        _refuse_repeat(roster, person, again, any("participant" in p.roles for p in parts))
     games = number_groups(person, labels.codes("game"))
     spans_blocks = (
         "block" in columns and number_groups(games, labels.codes("block")).max() > games.max()

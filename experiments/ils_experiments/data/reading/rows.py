@@ -43,7 +43,7 @@ def without_clutter(sheet: Sheet, roles: Mapping[str, str], notes: Notes) -> She
     first, *rest = sheet.columns
     repeated = np.ones(len(sheet), bool)
     for column in [*roles.values(), *rest[:1]]:
-        if repeated.any() and column not in ("file", "folder"):
+        if repeated.any() and column not in ("file", "folder") and "," not in column:
             name = "" if column.startswith(UNNAMED) else re.escape(column).replace("\\ ", " ")
             repeated &= sheet.matches(column, f"\ufeff?{name}")
     sheet = notes.skip(sheet, repeated, "a repeated header")

@@ -159,7 +159,7 @@ def _read(source: Source, request: Request, include_unfinished: bool) -> Dataset
     played = roster.take(roster["answered"])
     table = played.rows[["person", "trial", "game_trial"]]
     if played.has("game") and by_person(played.labels, "game", played["person"]) is None:
-        table = table.assign(game=played.labels.cells["game"].array)
+        table.insert(2, "game", played.labels.cells["game"].array)
     if len(played.rows) < len(answers) or (np.diff(played["answer"]) < 0).any():
         answers = answers.iloc[played["answer"]].reset_index(drop=True)
     codes, files = pd.factorize(pd.Index(played.labels.files))

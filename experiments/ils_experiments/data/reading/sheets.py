@@ -125,6 +125,17 @@ class Sheet:
         texts = [function(text) for text in self.texts(column)]
         return pd.array(texts, dtype="str").take(self.codes(column))
 
+    def respelled(self, column: str, key: Callable[[str], str]) -> Self:
+        """Cells with the same key are all written in the commonest of their ways."""
+        if column not in self.cells or len(set(map(key, self.texts(column)))) == len(
+            self.texts(column)
+        ):
+            return self
+        usual: dict[str, str] = {}
+        for code in np.argsort(-np.bincount(self.codes(column)), kind="stable"):
+            usual.setdefault(key(self.texts(column)[code]), self.texts(column)[code])
+        return self.assign({column: self.recode(column, lambda text: usual[key(text)])})
+
     def matches(self, column: str, pattern: str) -> np.ndarray:
         """Where a cell that is not a plain number matches as a whole, in any letter case."""
         codes, distinct = self.distinct(column)
