@@ -213,6 +213,7 @@ def test_an_export_with_several_arms_goes_in_whole():
             norm=own.get("norm"),
             task=HIGH,
             task_settings=json.dumps(own | {"rounds": 3}),
+            early=[True, False, None],
             completion_code=f"SECRET{arm}",
         )
         for arm, own in arms.items()
@@ -221,6 +222,7 @@ def test_an_export_with_several_arms_goes_in_whole():
     assert data.groups().labels.tolist() == list(arms)
     assert [setup.task().norm for setup in data.setups()] == [None, None, 0.8]
     assert data.settings == {"rounds": 3}
+    np.testing.assert_array_equal(data.table.early, [1, 0, np.nan] * 3)
     np.testing.assert_array_equal(data.cues["norm"], [np.nan] * 6 + [0.8] * 3)
     assert "SECRET" not in read(export).to_csv() + data.people.to_csv()
 

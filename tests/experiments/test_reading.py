@@ -322,6 +322,12 @@ def test_choices_alone_where_they_are_all_that_is_needed():
     assert trials.table.action.tolist() == CLEAN.action.tolist()
 
 
+def test_outcomes_that_are_not_needed_are_kept_if_they_are_sound():
+    assert read_dataset(CLEAN, IOWA, need=("action",)).wins.tolist() == CLEAN.win.tolist()
+    for faulty in (CLEAN.assign(win="?"), CLEAN.assign(win=CLEAN.win.cumsum())):
+        assert "win" not in read_dataset(faulty, IOWA, need=("action",)).table
+
+
 def test_missed_trials_are_counted_and_read_back():
     rows = "a,1,A,5,0\na,2,,,\na,3,B,5,1\na,4,NA,0,0\nb,1,None,,\nb,2,C,5,0\nc,1,,,\n"
     table = read(save(HEADER + rows), IOWA, out="out.csv")

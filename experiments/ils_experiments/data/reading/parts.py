@@ -14,7 +14,7 @@ from ils_experiments.data.reading import doubts, investments, names
 from ils_experiments.data.reading.actions import listed_labels
 from ils_experiments.data.reading.notes import Notes
 from ils_experiments.data.reading.outcomes import find_outcomes
-from ils_experiments.data.reading.request import Request, setup_of_rows
+from ils_experiments.data.reading.request import EXTRAS, Request, setup_of_rows
 from ils_experiments.data.reading.roles import ON_REQUEST, find_column, find_roles, missing
 from ils_experiments.data.reading.rows import trial_rows
 from ils_experiments.data.reading.sheets import Sheet, first_rows, number_groups
@@ -25,7 +25,7 @@ SPARE = "spare "  # starts the name of a column with no role, in a part's `label
 _LABELS = ("participant", "sample", "session", "condition", "group", "block", "game", "finished")
 _LAST_TRIAL = 10**9
 _NEVER_CARRIED = re.compile(
-    r"task(settings)?|actionlabels|trial(type|index)|completioncode|(payoff|reward)\d+|early"
+    r"task(settings)?|actionlabels|trial(type|index)|completioncode|(payoff|reward)\d+"
 )
 _TASK_MACHINERY = re.compile(
     r"^deck(?!.?order)|(^|\.)this[a-z]+$|\.(ran|order|started|stopped)$", re.I
@@ -156,20 +156,36 @@ def _cue(answers: Sheet, column: str) -> Any:
     return answers.recode(column, str.casefold)
 
 
+def _outcomes(
+    answers: Sheet,
+    roles: Mapping[str, str],
+    amounts: Mapping[str, Any],
+    request: Request,
+    notes: Notes,
+) -> dict[str, np.ndarray]:
+    doubts.check_amounts(answers, roles, request)
+    derived = {}
+    if "investment" in amounts and "net" not in request.chosen:
+        derived = investments.outcomes(answers, roles, request.task, amounts, notes)
+    return find_outcomes(answers, roles, request.task, derived, notes)
+
+
 def _values(
     answers: Sheet, roles: Mapping[str, str], request: Request, notes: Notes
 ) -> dict[str, Any]:
-    task, values, derived = request.task, {}, {}
+    values = {}
     if request.invests:
-        values = investments.choices(answers, roles, task, "investment" in request.chosen)
+        values = investments.choices(answers, roles, request.task, "investment" in request.chosen)
     has_outcomes = roles.keys() & names.OUTCOMES
-    if "any outcome" in request.need and "investment" in values and not has_outcomes:
+    if request.everything and "investment" in values and not has_outcomes:
         notes.say(answers.name, "no losses, so it can be calibrated to but not fitted.")
-    elif {"outcome", "any outcome"} & set(request.need):
-        doubts.check_amounts(answers, roles, request)
-        if "investment" in values and "net" not in request.chosen:
-            derived = investments.outcomes(answers, roles, task, values, notes)
-        values |= find_outcomes(answers, roles, task, derived, notes)
+    elif has_outcomes or "outcome" in request.need:
+        try:
+            values |= _outcomes(answers, roles, values, request, notes)
+        except InputError as error:
+            if "outcome" in request.need:
+                raise
+            notes.closing.append(f"Left out the outcomes. {error}")
     if "game" in roles:
         answers.refuse(~answers.filled(roles["game"]), roles["game"], "Give every trial's game.")
     if "forced" in roles:
@@ -182,8 +198,8 @@ def _values(
         if role.startswith("payoff_"):
             with suppress(InputError):
                 values[role] = answers.numbers(roles[role], blanks=True)
-    for role, kind in (request.info | {"response_time": float}).items():
-        wanted = "any outcome" in request.need or kind is not float or role == "response_time"
+    for role, kind in (request.info | EXTRAS).items():
+        wanted = request.everything or kind is not float or role == "response_time"
         if wanted and role in roles and role not in (*values, *names.OUTCOMES):
             try:
                 found = (answers.flags if kind is bool else answers.numbers)(roles[role], True)

@@ -18,6 +18,7 @@ from ils_gym.checks import MAX_AMOUNT, MIN_AMOUNT, check_number
 
 _PLACES = ("participant", "session", "trial", "block", "game", "game_trial")
 _ALWAYS = (*_PLACES, "action", "forced", "win", "loss", "net", "reward", "condition")
+EXTRAS = {"typed_amount": float, "early": bool, "response_time": float}  # passed on, by trial
 _INVESTING = ("investment", "income", "damage")
 _WITHOUT_TASK = {"outcome_scale": MIN_AMOUNT, "initial_expectancy": -MAX_AMOUNT}  # lowest values
 
@@ -30,6 +31,7 @@ class Request:
     actions: Sequence[object] | None
     cues: Sequence[str]
     need: Collection[str]
+    everything: bool = False  # also the columns that no analysis uses
     # A task for each id and settings in the data. The first stands for all, as rules to read by.
     tasks: dict[tuple[str, str], Task] = field(default_factory=dict)
     setups: dict[tuple[str, str], int] = field(default_factory=dict)  # numbers those in use
@@ -63,7 +65,7 @@ class Request:
     def roles(self) -> list[str]:
         task: Any = self.task
         own = [*_INVESTING, *(f"{harm}_loss" for harm in task.harms)] if self.invests else []
-        more = [*self.info, *self.task_cues, "response_time", "finished", "n_missed", *ON_REQUEST]
+        more = [*self.info, *self.task_cues, *EXTRAS, "finished", "n_missed", *ON_REQUEST]
         return list(dict.fromkeys([*_ALWAYS, *own, *more]))
 
     def confirms(self, column: str, role: str = "") -> bool:

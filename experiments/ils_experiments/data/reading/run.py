@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Collection, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from ils_experiments.data.reading.people import (
     people_table,
     who_is_kept,
 )
-from ils_experiments.data.reading.request import Request, find_tasks
+from ils_experiments.data.reading.request import EXTRAS, Request, find_tasks
 from ils_experiments.data.reading.roles import chosen_columns, find_column, missing
 from ils_experiments.data.reading.roster import Roster, sort_into_people
 from ils_experiments.data.reading.sheets import number_groups
@@ -102,7 +103,7 @@ def _answers(parts: Sequence[Part], request: Request, actions: int, notes: Notes
     payoffs = [f"payoff_{action + 1}" for action in range(actions)]
     payoffs *= set(payoffs) <= set(answers) and f"payoff_{actions + 1}" not in answers
     order = ["action", "forced", "net", *request.info, "share", *request.task_cues, *request.cues]
-    return answers.filter(list(dict.fromkeys([*order, *payoffs, "response_time"])))
+    return answers.filter(list(dict.fromkeys([*order, *payoffs, *EXTRAS])))
 
 
 def _check_sequences(parts: Sequence[Part], roster: Roster, request: Request) -> None:
@@ -147,7 +148,13 @@ def _read(source: Source, request: Request, include_unfinished: bool) -> Dataset
     parts, labels = _parts(source, request, notes)
     answers = _answers(parts, request, len(labels), notes)
     roster = sort_into_people(parts, answers, request, notes)
-    _check_sequences(parts, roster, request)
+    try:
+        _check_sequences(parts, roster, request)
+    except InputError as error:
+        if "outcome" in request.need:
+            raise
+        notes.closing.append(f"Left out the outcomes. {error}")
+        answers = answers.drop(columns=["win", "loss", "net"], errors="ignore")
     scored = roster["answered"]
     if "forced" in answers:
         scored = scored & ~answers["forced"].to_numpy()[roster["answer"]]
@@ -175,8 +182,13 @@ def _read(source: Source, request: Request, include_unfinished: bool) -> Dataset
     last_trials = data.table["trial"].to_numpy()[people["n_trials"].cumsum() - 1]
     if gaps := (last_trials > people["n_trials"] + people["n_missed"]).sum():
         notes.closing.append(f"Trial numbers have gaps for {count(gaps, 'person', 'people')}.")
-    if recorded := [own for _, own in request.setups if json.loads(own).keys() - request.settings]:
-        notes.closing.append(f"The data records the task settings {', '.join(recorded[:5])}.")
+    for setup in islice(data.setups(), 10):
+        if setup.settings.keys() - request.settings:
+            arms = people["arm"].iloc[setup.rows].unique() if "arm" in people else []
+            whose = f" for {' and '.join(arms)}" if len(arms) else ""
+            notes.closing.append(
+                f"The data records the settings {json.dumps(setup.settings):.200}{whose}."
+            )
     data.notes.extend([*notes.lines(), _describe(data)])
     return data
 
@@ -246,10 +258,10 @@ def read(
     of the choices in order. `task` may be left out where the data names it, or has none.
     """
     record = run_record("read", locals())
-    need = ("action", "any outcome")  # investments alone will do
+    need = ("action", "outcome")
     chosen = chosen_columns(columns)
     request = Request(
-        task and task_id(task), task_settings or {}, chosen, actions, as_list(cues), need
+        task and task_id(task), task_settings or {}, chosen, actions, as_list(cues), need, True
     )
     with claim_file(out, overwrite):
         data = _read(source, request, include_unfinished)
