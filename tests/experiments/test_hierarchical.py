@@ -118,6 +118,26 @@ def test_people_with_two_modes_agree_with_quadrature():
     assert_agrees(posterior.spread, weight @ spread, weight @ spread**2)
 
 
+class Lopsided(TwoPeaks):
+    """Its lower peak is e^20 times less likely for each person, and still traps a chain."""
+
+    def logits(self, state, t):
+        z = special.logit(self.bias)
+        chance = 0.9 * np.exp(-30 * (np.abs(z) - state["peak"]) ** 2 - 20 * (z < 0))
+        return np.log(np.where(self.actions == 1, chance, 1 - chance))
+
+
+def test_a_chain_in_a_negligible_mode_is_rescued_and_one_in_an_equal_mode_is_not():
+    theta, rng = np.array([[[-3, 0.1]] + [[3, 0.1]] * 7]), np.random.default_rng(0)
+    for model, stranded in ((Lopsided, [0]), (TwoPeaks, [])):
+        problem, sample = readings(model, np.full(10, 3.0))
+        problem = replace(problem, limit=30)
+        block = chains.start(problem, sample, theta, np.zeros((1, 10)), rng)
+        stage = chains.advance(problem, sample, block, (0,), np.zeros(2, bool), groups_move=False)
+        assert np.flatnonzero(stage.stranded).tolist() == stranded
+        assert (chains.rescued(stage).z > 0).all() == bool(stranded)
+
+
 class Gauge(TwoPeaks):
     """One trial reads z with a normal error of SD 0.5."""
 

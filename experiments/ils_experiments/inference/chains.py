@@ -13,7 +13,7 @@ grow longer, and never within one.
 """
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -29,6 +29,7 @@ from ils_experiments.inference.strides import ACCEPTED, Strides
 Prior: TypeAlias = tuple[np.ndarray, np.ndarray]  # each row's mean and SD
 
 _LESSON = 1200  # the most draws of a person that their stand-in learns from
+_STRANDED = 20  # nats
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class Stage(NamedTuple):
     block: Block
     theta: np.ndarray  # (sweeps, d, chains, columns)
     z: np.ndarray  # (kept sweeps, d, chains, rows)
+    stranded: np.ndarray  # chains that ended far below the others' posterior density
 
 
 class _Points(NamedTuple):
@@ -107,7 +109,15 @@ def advance(
         _resized(block.ridge_step, counts["ridge"] / len(kept)),
         [x.tuned(theta, counts[i, "won"], counts[i, "tried"]) for i, x in enumerate(block.strides)],
     )
-    return Stage(learned, theta, np.array(people, np.float32).reshape(-1, *block.z.shape))
+    draws = np.array(people, np.float32).reshape(-1, *block.z.shape)
+    return Stage(learned, theta, draws, chains.stranded())
+
+
+def rescued(stage: Stage) -> Block:
+    """The block, with stranded chains put where others are. This is only valid in warm-up."""
+    block, source = stage.block, np.arange(len(stage.stranded))
+    source[stage.stranded] = source[~stage.stranded][: stage.stranded.sum()]
+    return replace(block, theta=block.theta.take(source, 1), z=block.z.take(source, 1))
 
 
 def _resized(angle: np.ndarray, accepted: np.ndarray | float) -> np.ndarray:
@@ -143,6 +153,14 @@ class _Chains:
             self._move_groups(index, strides)
         if self.slides:
             self._slide()
+
+    def stranded(self) -> np.ndarray:
+        """By each chain's density with people integrated out. Poor stand-ins only raise that."""
+        level = self.population.log_prior(self.theta).sum(axis=1) + self.now.log_error.sum(axis=1)
+        for rows, mean, sd in self.population.in_turn(self.theta, self.now.z):
+            level += log_total(Normals.of(self.stand_ins.of(rows), mean, sd).log_mass).sum(axis=1)
+        low, middle, high = np.quantile(level, [0.25, 0.5, 0.75])
+        return np.asarray(level < middle - max(_STRANDED, 3 * (high - low)))
 
     def _move_rows(self) -> None:
         prior = self.population.row_priors(self.theta, self.now.z, self.rng)

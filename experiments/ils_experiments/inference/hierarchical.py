@@ -23,7 +23,7 @@ from ils_experiments.inference.stand_ins import Bumps
 from ils_experiments.jobs.parallel import Workers
 
 _FAR = 30.0  # the sigmoid is flat long before this
-_WARM_UP = 0.2  # the share of a chain that is discarded
+_WARM_UP = 0.2  # the share of a chain that is discarded, or more if it had to be rescued
 _LONGEST_STAGE = 400
 _GROUP_DRAWS = 1000  # the most that are kept of each chain
 _PEOPLE_DRAWS = 1500  # the most that are kept of all chains together
@@ -82,6 +82,10 @@ def _fit(problem: Problem, everyone: Sample, seed: int, budget: Budget) -> Work[
             blocks = [stage.block for stage in stages]
             people.add(sweeps[kept], np.concatenate([stage.z for stage in stages], axis=2))
             groups.add(sweeps, np.concatenate([stage.theta for stage in stages], axis=2))
+            if done <= _WARM_UP * budget.sweeps and any(x.stranded.any() for x in stages):
+                blocks = [chains.rescued(stage) for stage in stages]
+                people.warm_up = groups.warm_up = done
+                continue
             converged, news = _check(_named(problem, population, rows, groups.draws()))
         theta, z, stand_ins = groups.draws(), people.draws(), blocks[0].stand_ins
     else:  # there is nothing to sample
@@ -171,11 +175,11 @@ class _Thinned:
     """Draws from every so many sweeps after warm-up, ever fewer as the chains grow."""
 
     def __init__(self, most: int) -> None:
-        self._most = most
+        self._most, self.warm_up = most, 0
         self._draws: dict[int, np.ndarray] = {}
 
     def wanted(self, sweeps: np.ndarray) -> np.ndarray:
-        first = int(_WARM_UP * sweeps[-1])
+        first = max(self.warm_up, int(_WARM_UP * sweeps[-1]))
         every = 2 ** int(np.ceil(np.log2(max(1, (sweeps[-1] - first) / self._most))))
         return np.asarray((sweeps > first) & (sweeps % every == 0))
 

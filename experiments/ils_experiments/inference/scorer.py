@@ -11,6 +11,7 @@ from ils_experiments.inference.problem import Problem, batches
 from ils_experiments.inference.sample import Sample
 
 _BATCH = 10_000  # actions × games: a model's arrays then stay in the processor's cache
+_PREPARED = 40_000_000  # the most numbers to keep of trials that are ready for the model
 
 
 @dataclass
@@ -27,6 +28,7 @@ class Scorer:
     def __init__(self, problem: Problem, sample: Sample) -> None:
         self._problem, self._sample = problem, sample
         self._batches: dict[int, list[_Batch]] = {}  # by the number of copies
+        self._room = _PREPARED
 
     @np.errstate(all="ignore")
     def __call__(self, points: np.ndarray) -> np.ndarray:
@@ -50,9 +52,14 @@ class Scorer:
     def _score(self, batch: _Batch, values: np.ndarray) -> np.ndarray:
         with suppress(Exception):
             model = self._problem.build(values, batch.games.shape, batch.choices.context)
-            if batch.steps is None:
-                batch.steps = list(map(_read_only, steps(model, batch.choices.only(batch.games))))
-            return np.asarray(sum(log_probabilities(model, batch.steps)))
+            if batch.steps is not None:
+                return np.asarray(sum(log_probabilities(model, batch.steps)))
+            choices = batch.choices.only(batch.games)
+            self._room -= choices.action.size * (model.context.n_actions + 5)
+            if self._room < 0:
+                return np.asarray(sum(log_probabilities(model, choices)))
+            batch.steps = list(map(_read_only, steps(model, choices)))
+            return self._score(batch, values)
         # The slow way finds the proposals that the model fails on, and spares the rest.
         return np.asarray(-self._problem.nll(values[None], batch.choices.only(batch.games))[0])
 

@@ -162,7 +162,7 @@ class _Lesson:
         seen = self.terms[..., : self.visited]
         log_share = _clusters(seen[:, 1 : self.size + 1], seen, count, rng)
         floor = -20 - 2 * self.size  # a chain that has yet to arrive says nothing of the peak
-        target = np.maximum(self.log_likelihood[..., : self.visited], floor) + log_share
+        target = np.clip(self.log_likelihood[..., : self.visited], floor, 1e4) + log_share
         fitted = self._regress(seen, np.exp(log_share), target)
         for _ in range(_REFITS):  # the bumps share out what is still wrong; outliers count less
             flat = self._with_flat(fitted, prior).height[-1].T[..., None] - self.top[..., None]
