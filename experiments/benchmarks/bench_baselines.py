@@ -1,4 +1,4 @@
-"""Our VecEnv and PPO settings beside Stable-Baselines3's defaults, and the commands that train."""
+"""Our VecEnv and PPO settings beside Stable-Baselines3's defaults, and `ils train`."""
 
 import time
 from contextlib import suppress
@@ -111,5 +111,3 @@ def run():
     result = f"wealth {wealth:.3f} in {time.perf_counter() - start:.1f} s"
     yield Row("train(), trade-off condition", result, "0.865", wealth >= 0.865)
     yield command_row("ils train, trade-off condition", "train", TRADEOFF, "ppo", within=120)
-    yield command_row("ils compare", "compare", within=120)
-    yield command_row("ils compare, one model", "compare", "--task", HIGH, "--agent", "pvl2")

@@ -14,10 +14,6 @@ LANDSLIDE_MEAN_RATIO = {"low": 0.38, "high": 0.67}  # over rounds and people; no
 LANDSLIDE_SD = (0.67 - 0.38) / (17.16 * (1 / 20 + 1 / 23)) ** 0.5
 LANDSLIDE_MODELS = ("ev", "ev-pu", "pvl", "pvl2")
 
-# The value of a trial table's `condition` column, for each landslide task.
-CONDITION_TASKS = LANDSLIDE_TASKS | {"tradeoff": "ILS/LandslideTradeoff-v0"}
-TASK_CONDITIONS = {task: condition for condition, task in CONDITION_TASKS.items()}
-
 # By matching schedule: the lowest and highest published share of A, and whose share it is.
 MATCHING_SHARE_OF_A = {
     "montague1996": (0.30, 0.41, "the model of Montague, Dayan and Sejnowski (1996)"),

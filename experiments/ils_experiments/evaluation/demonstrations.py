@@ -48,17 +48,19 @@ class Replay:
         step, game = by_game.cumcount().to_numpy(), by_game.ngroup().to_numpy()
         lengths = np.bincount(game)
 
+        if not task.n_actions and "share" not in table:
+            table = table.assign(share=table["investment"] / table["income"])
         games = {}
         for name, values in table.select_dtypes(["number", "bool"]).items():
             games[str(name)] = spread = np.zeros((lengths.max(), len(lengths)))
             spread[step, game] = values.to_numpy(float) * (unit if name in _AMOUNTS else 1)
-        actions = games["action"].astype(int)
-        if not task.n_actions:
-            actions = games["share"] if "share" in games else games["investment"] / games["income"]
-        seen, rewards = task.recorded(games | {"action": actions})
+        actions = games["action"].astype(int) if task.n_actions else games["share"]
+        # A cue is recorded with the choice that it was for, and was seen after the one before.
+        cues = {name: np.roll(games[name], -1, axis=0) for name in task.cues if name in games}
+        seen, rewards = task.recorded(games | cues | {"action": actions})
 
         played = np.arange(1, len(actions) + 1)[:, None]
-        later = np.stack(np.broadcast_arrays(played, *seen), axis=-1)
+        later = np.nan_to_num(np.stack(np.broadcast_arrays(played, *seen), axis=-1))
         first = np.broadcast_to((0, *task.start()[1]), later[:1].shape)
         scales = np.array(list(task.observation_scales.values()), np.float32)
         # People's payoffs may be larger than the task's, whose observations stop at 1.

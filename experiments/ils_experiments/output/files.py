@@ -11,6 +11,7 @@ from importlib.metadata import distributions
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
@@ -26,7 +27,7 @@ _LIBRARIES = ("ils-gym", "gymnasium", "numpy", "pandas", "scipy", "stable-baseli
 # Spreadsheets run a cell that starts like this as a formula, unless an apostrophe comes first.
 _FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)'*\s*[=+\-@\t\r]")
 _NEEDS_QUOTES = re.compile(r'[",\r\n]')
-_ROWS_AT_ONCE, _THREADS = 30_000, 4
+_ROWS_AT_ONCE, _THREADS = 100_000, 4
 
 
 def defuse(cell: Any) -> Any:
@@ -56,9 +57,9 @@ def _csv_lines(table: pd.DataFrame) -> Any:
     columns = [_cells(values) for _, values in table.items()]
     texts = (column.dictionary for column in columns if pa.types.is_dictionary(column.type))
     # Arrow quotes either all text or none.
-    quoted = any(_NEEDS_QUOTES.search(cell) for text in texts for cell in text.to_pylist())
+    quoted = any(_NEEDS_QUOTES.search("".join(text.to_pylist())) for text in texts)
     style = {"eol": "\r\n", "quoting_style": "needed" if quoted else "none"}
-    options = pyarrow.csv.WriteOptions(include_header=False, batch_size=_ROWS_AT_ONCE, **style)
+    options = pyarrow.csv.WriteOptions(include_header=False, batch_size=16_384, **style)
     lines = pa.BufferOutputStream()
     pyarrow.csv.write_csv(pa.table(columns, names=list(map(str, table))), lines, options)
     return lines.getvalue()
@@ -70,11 +71,15 @@ def _cells(values: "pd.Series[Any]") -> Any:
     That includes floats that are all whole, since Arrow's 1 for 1.0 would read back as an integer.
     """
     kind = values.dtype.kind
-    if kind in "iu" or (kind == "f" and (values != values.round()).any()):
+    if kind in "iu" or (kind == "f" and _has_fractions(values.to_numpy(float))):
         return pa.array(values)
     codes, distinct = pd.factorize(values)
-    texts = pa.array([str(defuse(cell)) for cell in distinct], pa.string())
+    texts = pa.array([str(defuse(cell)) for cell in distinct.tolist()], pa.string())
     return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), texts)
+
+
+def _has_fractions(numbers: np.ndarray) -> bool:
+    return not np.array_equal(numbers, np.rint(numbers))
 
 
 def write_table(table: pd.DataFrame, path: PathLike, private: bool = False) -> None:
