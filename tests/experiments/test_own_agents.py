@@ -179,6 +179,17 @@ def test_a_model_predicts_its_own_players_in_any_unit():
     assert scores[0]["nll"] == pytest.approx(scores[1]["nll"])
 
 
+def test_each_task_gets_the_people_who_played_it():
+    low = simulate("ILS/LandslideLow-v0", "random", 3)
+    both = pd.concat([low.assign(participant="low " + low["participant"]), simulate(HIGH, "ev", 4)])
+    for tasks, counts in ((HIGH, [4]), (["ILS/LandslideLow-v0", HIGH, MATCHING], [3, 4])):
+        result = compare(tasks, "random", people=both, episodes=5)
+        assert result.tables["choices"]["people"].tolist() == counts
+    assert "No agent predicts" in result.summary
+    with pytest.raises(InputError, match="does not say that they played"):
+        compare([IOWA, MATCHING], "random", people=both)
+
+
 @pytest.mark.parametrize("task", task_ids())
 def test_demonstrations_are_what_the_env_showed(task):
     shown = []

@@ -71,7 +71,7 @@ def score(chances: np.ndarray, replay: Replay) -> dict[str, float]:
         "chance_nll": np.log(len(logs)),
         # Any temperature leaves a policy that is certain, or indifferent, as it is.
         "temperature": np.exp(best[0]) if np.isfinite(logs[logs < 0]).any() else np.nan,
-        "lapse_rate": best[1],
+        "lapse_rate": best[1] if logs.any() else np.nan,
         "people": people,
         "choices": len(each),
     }

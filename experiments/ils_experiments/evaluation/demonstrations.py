@@ -8,8 +8,7 @@ import numpy as np
 
 from ils_experiments.data.dataset import Dataset
 from ils_experiments.data.played import as_played
-from ils_experiments.data.reading import read_dataset
-from ils_experiments.data.reading.sources import Source
+from ils_experiments.data.reading import Source, read_dataset
 from ils_gym import InputError, Task
 
 _AMOUNTS = ("win", "loss", "income", "investment", "property")  # in the units of an outcome

@@ -111,6 +111,8 @@ def _predictions(tables: Tables, case: Case) -> str:
         return ""
     rows = tables["choices"][tables["choices"]["task"] == case.label]
     best = rows.iloc[int(rows["nll"].argmin())]
+    if best["nll"] > best["chance_nll"] - 5e-4:
+        return "No agent predicts their choices better than guessing."
     return (
         f"{best['agent']} predicts their choices{' best' * (len(rows) > 1)}, with a loss of "
         f"{best['nll']:.3f} nats a choice where guessing has {best['chance_nll']:.3f}."

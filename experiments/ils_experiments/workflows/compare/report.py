@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from ils_agents.catalogue import MIMIC
 from ils_experiments.evaluation import wording
 from ils_experiments.evaluation.cases import Case
 from ils_experiments.evaluation.wording import number
@@ -94,6 +95,8 @@ def _choices(report: Report, cases: list[Case], choices: pd.DataFrame) -> None:
         "temperature above 1 flattens the agent's chances, and the lapse rate is a share of "
         "choices made at random. An agent that is always certain has no temperature."
     )
+    if MIMIC in set(choices["agent"]):
+        report.text("mimic was trained on the open data, so people from there are no test of it.")
     for case in cases:
         rows = choices[choices["task"] == case.label].sort_values("nll")
         if len(rows):

@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 
 from ils_agents import zoo
-from ils_experiments.data.dataset import Dataset
+from ils_experiments.data.dataset import Dataset, Setup
 from ils_experiments.data.published import DEFAULT_COMPARISON
-from ils_experiments.data.reading import read_dataset
-from ils_experiments.data.reading.sources import Source
+from ils_experiments.data.reading import Source, read_dataset
 from ils_experiments.evaluation import people as humans
 from ils_experiments.evaluation.cases import Case, TaskLike, cases_of
 from ils_experiments.evaluation.demonstrations import Replay, unit_of
@@ -140,27 +139,33 @@ def _alike(one: Case, other: Case) -> bool:
 def _people_by_case(
     source: Source, cases: list[Case], reading: dict[str, Any]
 ) -> dict[Case, Dataset]:
-    """Each case gets those who played its task, unless the file records other settings for them."""
-    alone = len(cases) == 1
-    named = {"task": cases[0].id, "task_settings": cases[0].settings} if alone else {}
-    dataset = read_dataset(source, **reading | named)
+    """Each case gets those who played it. A lone case gets everyone, unless the file objects."""
+    refusal = InputError(
+        "The file of people does not say that they played any of these tasks, with these "
+        "settings. Name theirs with one --task, or give the file a column called task."
+    )
+    if len(cases) == 1:
+        try:
+            dataset = read_dataset(source, cases[0].id, task_settings=cases[0].settings, **reading)
+            return {cases[0]: humans.first_trials(dataset, cases[0].task.horizon)}
+        except InputError as error:  # it may hold several conditions
+            refusal = error
     found = {}
+    try:
+        dataset = read_dataset(source, **reading)
+    except InputError as error:
+        raise (refusal if len(cases) == 1 else error) from None
     for case in cases:
-        keywords, rows = case.task.keywords, []
-        for setup in dataset.setups():
-            differing = [
-                k for k, value in setup.settings.items() if np.any(keywords.get(k) != value)
-            ]
-            if setup.task_id == case.id and (alone or not differing):
-                rows += setup.rows.tolist()
-        if rows:
-            found[case] = humans.first_trials(dataset.select(np.array(rows)), case.task.horizon)
+        if rows := [setup.rows for setup in dataset.setups() if _played(setup, case)]:
+            found[case] = humans.first_trials(dataset.select(np.hstack(rows)), case.task.horizon)
     if not found:
-        raise InputError(
-            "The file of people does not say that they played any of these tasks. "
-            "Name theirs with one --task, or give the file a column called task."
-        )
+        raise refusal
     return found
+
+
+def _played(setup: Setup, case: Case) -> bool:
+    keywords = case.task.keywords
+    return setup.task_id == case.id and all(keywords.get(k) == x for k, x in setup.settings.items())
 
 
 def _replay(dataset: Dataset, case: Case) -> Replay:
