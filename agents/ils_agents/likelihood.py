@@ -90,7 +90,7 @@ def steps(model: Model, choices: Choices) -> Iterator[Step]:
     size, uses_cues = int(np.prod(model.batch)), model.uses_cues()
     positions = np.arange(size).reshape(model.batch)
     rows = zip(choices.action, choices.win, choices.loss, choices.scored, strict=True)
-    complete = choices.scored.all(axis=1)
+    complete = np.asarray(choices.scored.all(axis=1))
     for t, (action, win, loss, scored) in enumerate(rows, 1):
         shown = {name: values[t - 1] for name, values in choices.cues.items()}
         yield Step(

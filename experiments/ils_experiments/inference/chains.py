@@ -14,7 +14,7 @@ grow longer, and never within one.
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -71,8 +71,9 @@ def start(
     strides = [Strides.first(population.of_each_group(), sample.group, size)]
     if population.slopes.size:
         strides.append(Strides.first(population.slopes[None], np.zeros(rows, int), size))
-    steps = (np.full(n, 0.4) for n in (rows, sample.layout.participants, sample.layout.groups))
-    return Block(theta, z, Bumps.flat(size, rows), *steps, strides)
+    counts = rows, sample.layout.participants, sample.layout.groups
+    angle, joint_angle, ridge_step = (np.full(count, 0.4) for count in counts)
+    return Block(theta, z, Bumps.flat(size, rows), angle, joint_angle, ridge_step, strides)
 
 
 @np.errstate(all="ignore")  # a proposal that gives no number is rejected
@@ -120,8 +121,9 @@ def rescued(stage: Stage) -> Block:
     return replace(block, theta=block.theta.take(source, 1), z=block.z.take(source, 1))
 
 
-def _resized(angle: np.ndarray, accepted: np.ndarray | float) -> np.ndarray:
-    return np.minimum(angle * np.exp(2.5 * np.minimum(accepted - ACCEPTED, 0.3)), np.pi / 2)
+def _resized(angle: np.ndarray, accepted: np.ndarray) -> np.ndarray:
+    factor = np.exp(2.5 * np.minimum(accepted - ACCEPTED, 0.3))
+    return np.asarray(np.minimum(angle * factor, np.pi / 2))
 
 
 class _Chains:
@@ -143,7 +145,7 @@ class _Chains:
         self.population, self.stand_ins = Population(problem, sample.layout), block.stand_ins
         self.score = Scorer(problem, sample)
         self.theta, (self.now, self.jump) = block.theta, self._scored(block.z, block.z)
-        self.counts: dict[object, np.ndarray | float] = defaultdict(float)
+        self.counts: dict[object, Any] = defaultdict(float)
 
     def sweep(self) -> None:
         self._move_rows()

@@ -1,5 +1,6 @@
 """Summaries of posterior draws, with the diagnostics of Vehtari et al. (2021) from ArviZ."""
 
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,9 +30,8 @@ class Summary(NamedTuple):
 
 
 def array_stats() -> Any:
-    from arviz_stats.base import array_stats  # slow to import, and it loads pandas
-
-    return array_stats
+    """ArviZ's functions of plain arrays. They are slow to import, and load pandas."""
+    return import_module("arviz_stats.base").array_stats
 
 
 def summarise(draws: np.ndarray) -> Summary:

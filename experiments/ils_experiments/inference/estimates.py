@@ -100,7 +100,7 @@ def _from_posterior(problem: Problem, sample: Sample, posterior: Posterior) -> E
     if (astray := ~(nll < IMPOSSIBLE) & ~posterior.failed).any():
         values[astray] = posterior.people_values(1)[0, astray]
         nll = nll_at(problem, sample, values)
-    converged = (r_hat(posterior.people) <= MOST_R_HAT).all(axis=1)
+    converged = np.asarray((r_hat(posterior.people) <= MOST_R_HAT).all(axis=1))
     return replace(_flagged(problem, sample, values, nll, converged), posterior=posterior)
 
 

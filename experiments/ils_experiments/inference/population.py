@@ -163,7 +163,7 @@ class Population:
     ) -> np.ndarray:
         """A draw of each participant's own deviation, from what is `left` of their rows' z."""
         gain = between / (within + self.visits * between)
-        return rng.normal(gain * self.by_participant(left), np.sqrt(gain * within))
+        return np.asarray(rng.normal(gain * self.by_participant(left), np.sqrt(gain * within)))
 
     def redraw(self, theta: np.ndarray, z: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Gibbs draws of the coefficients and then the SDs, given people's z."""

@@ -80,7 +80,8 @@ class Normals(NamedTuple):
         return cls(log_mass, rows[:size], rows[size], mean, sd)
 
     def pick(self, bump: np.ndarray) -> Self:
-        return type(self)(*(_pick(part, bump) for part in self[:3]), self.mean, self.sd)
+        log_mass, root, offset = (_pick(part, bump) for part in self[:3])
+        return type(self)(log_mass, root, offset, self.mean, self.sd)
 
     def draw(self, rng: np.random.Generator) -> np.ndarray:
         """From the mixture of all the bumps."""
@@ -88,7 +89,7 @@ class Normals(NamedTuple):
 
     def standardise(self, z: np.ndarray) -> np.ndarray:
         v = (z - self.mean) / self.sd
-        return np.array([_dot(self.root[j:, j], v[j:]) for j in range(len(v))]) - self.offset
+        return np.array([_dot(self.root[j:, j], v[j:]) - self.offset[j] for j in range(len(v))])
 
     def place(self, u: np.ndarray) -> np.ndarray:
         v = self.offset + u
@@ -106,7 +107,7 @@ def _pick(values: np.ndarray, bump: np.ndarray) -> np.ndarray:
     """From last axes of (bumps, chains or 1, people)."""
     *front, _, chains, people = values.shape
     places = bump * (chains * people) + np.arange(chains * people).reshape(chains, people)
-    return values.reshape(*front, -1).take(places, axis=-1)
+    return np.asarray(values.reshape(*front, -1).take(places, axis=-1))
 
 
 def draw_bumps(log_weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
