@@ -935,4 +935,15 @@ def test_three_arms_go_from_links_to_a_report_that_compares_them(three_arms, dat
     ratios = pd.read_csv("described/measures.csv").groupby("arm")["investment_ratio"].mean()
     assert ratios.tolist() == pytest.approx([0.5, 0.2, 0.8], abs=0.06)
     report = Path("described/report.html").read_text(encoding="utf-8")
-    assert all(arm in report for arm in ("control", "no_feedback", "norm"))
+    assert "is lower in no_feedback than in norm" in report
+
+    ils("read", "trials.csv", "--out", "read.csv")
+    ils("fit", "read.csv", "--model", "ev", "--no-holdout", "--jobs", 1, "--out", "fit")
+    fits = pd.read_csv("fit/fits.csv").query("model == 'ev'").set_index("participant")
+    people = three_arms.tables["people"].set_index("participant")[["arm", "age"]]
+    assert fits[["arm", "age"]].to_dict() == people.to_dict()
+    ils("calibrate", "trials.csv", "--model", "ev", "--cohort", 64, "--jobs", 1, "--out", "curves")
+    calibrated = pd.read_csv("curves/calibration.csv").groupby("condition")["data_mean_ratio"]
+    assert calibrated.first().to_dict() == pytest.approx(ratios.to_dict())
+    written = "".join(file.read_text(encoding="utf-8") for file in Path().glob("*/*.csv"))
+    assert not any(code in written for code in three_arms["completion_code"].unique())
