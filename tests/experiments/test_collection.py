@@ -793,6 +793,12 @@ def test_a_study_file_that_changes_is_told_which_key(site):
         site(QUESTIONS.replace("18", "16"))
 
 
+def test_the_manuals_study_file_is_served(site):
+    manual = (Path(__file__).parents[2] / "docs/collect.md").read_text(encoding="utf-8")
+    app = site(re.search("```toml\n(.*?)```", manual, re.S)[1])
+    assert "How old are you?" in Person(app).send("agree").text
+
+
 ARM = f'[arm.a]\ntask = "{HIGH}"\n'
 ASK = ARM + '[after.q]\ntext = "Why?"\n'
 

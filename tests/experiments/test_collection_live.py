@@ -398,6 +398,17 @@ def test_no_slip_of_the_hand_plays_another_trial(page, serve, data):
     assert export(data)["action"].tolist() == [1, 2, 1, 0]
 
 
+def test_a_double_click_on_consent_does_not_skip_the_instructions(page, serve):
+    page.goto(serve(IOWA).link)
+    set_clock(page, 0)
+    press(page, "I agree")
+    page.get_by_role("button", name="Start").hover()
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    page.wait_for_function("() => !stepping")
+    expect(page.get_by_role("heading")).to_have_text("How to play")
+
+
 def test_clicks_meant_for_the_game_leave_the_code_alone(page, serve, data):
     begin(page, serve(IOWA, "trials = 1").link)
     decks = page.locator(".choices").bounding_box()

@@ -195,14 +195,15 @@ document.addEventListener("click", (event) => {
   const button = event.target.closest("button");
   if (!button || event.detail === 0) return; // a key
   const since = event.timeStamp - lastClick.at;
-  const mayBeSecond = event.detail > 1 || event.pointerType === "touch";
+  const near = Math.hypot(event.x - lastClick.x, event.y - lastClick.y) < 30;
+  const mayBeSecond = event.detail > 1 || (event.pointerType === "touch" && near);
   const doubled = button === lastClick.button && since < DOUBLE_CLICK_MS;
-  const stray = event.detail > 1 && main !== lastClick.main && since < SETTLE_MS;
-  if ((mayBeSecond && doubled) || stray) {
+  const stray = main !== lastClick.main && since < SETTLE_MS;
+  if (mayBeSecond && (doubled || stray)) {
     event.preventDefault();
     if (find("choose")) say("A double click counts once.");
   } else {
-    lastClick = { button, main, at: event.timeStamp };
+    lastClick = { button, main, at: event.timeStamp, x: event.x, y: event.y };
   }
 });
 
