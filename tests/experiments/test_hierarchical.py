@@ -16,6 +16,7 @@ from ils_experiments.inference.budget import QUICK, Budget
 from ils_experiments.inference.convergence import summarise
 from ils_experiments.inference.design import pose
 from ils_experiments.inference.estimates import estimate
+from ils_experiments.inference.evidence import leave_one_out
 from ils_experiments.inference.hierarchical import evidence_under, sample_posterior
 from ils_experiments.inference.layout import Layout
 from ils_experiments.inference.ridges import along_ridge, has_ridge
@@ -195,6 +196,11 @@ def test_a_model_with_nothing_free_has_its_likelihood_as_evidence():
     assert fit.intervals().shape == (2, 10, 0)
     for evidence in (fit.log_evidence, fit.posterior.left_out, -fit.nll):
         assert evidence == pytest.approx(TOSSES * np.log(0.5))
+
+
+def test_evidence_with_tied_tails_is_left_out_by_its_harmonic_mean():
+    left_out, pareto_k = leave_one_out(np.log([[0.1]] * 50 + [[0.4]] * 50))
+    assert (np.exp(left_out[0]), pareto_k[0]) == pytest.approx((1 / (5 + 1.25), 0))
 
 
 def test_a_short_run_says_that_it_has_not_converged():

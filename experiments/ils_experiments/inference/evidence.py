@@ -1,5 +1,7 @@
 """A participant's evidence: their likelihood, averaged over their group's distribution."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from ils_experiments.inference.convergence import array_stats
@@ -49,12 +51,12 @@ def everyones_evidence(
 def leave_one_out(evidence: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """By Pareto-smoothed importance sampling (Vehtari, Gelman and Gabry 2017), with its k."""
     left_out, pareto_k = evidence[0].copy(), evidence[0] * 0
-    # Evidence that does not depend on the group needs no weighing.
-    varies = np.ptp(evidence, axis=0) > 1e-9
-    if varies.any():
-        own = np.ascontiguousarray(evidence.T[varies])
-        log_weights, pareto_k[varies] = array_stats().psislw(own)  # it inverts them
-        left_out[varies] = np.logaddexp.reduce(log_weights + own, axis=1)
+    for who in np.flatnonzero(np.ptp(evidence, axis=0) > 0):
+        own = evidence[:, who] - left_out[who]
+        log_weights = -own - np.logaddexp.reduce(-own)
+        with suppress(ValueError):  # the largest weights are equal, so there is no tail to smooth
+            log_weights, pareto_k[who] = array_stats().psislw(own)  # it inverts them
+        left_out[who] += np.logaddexp.reduce(log_weights + own)
     return left_out, pareto_k
 
 
