@@ -255,6 +255,24 @@ def test_a_file_for_each_group():
     assert table.file[::6].tolist() == expected
 
 
+def test_a_folder_for_each_session():
+    for folder, win in [("pre", 60), ("post", 70)]:
+        Path("lab", folder).mkdir(parents=True)
+        TABLE.drop(columns="subject").assign(win=win).to_csv(f"lab/{folder}/s1.csv", index=False)
+    table = following("lab", "same people")
+    assert table[["participant", "session", "win"]][::6].values.tolist() == [
+        ["s1", "pre", 60],
+        ["s1", "post", 70],
+    ]
+
+
+def test_quoted_cells_may_be_long_or_follow_a_space():
+    TABLE.assign(page=["<p>\n" * 50_000] + [""] * 5).to_csv("long.csv")
+    assert trials(read("long.csv", IOWA)) == BASE
+    Path("spaced.csv").write_text('id, deck, win, loss\n"a", "B", 100, 0\n')
+    assert read("spaced.csv", IOWA).action.tolist() == [1]
+
+
 def test_the_column_that_tells_repeats_apart_is_named():
     both = pd.concat([TABLE.assign(site="Bonn"), TABLE.assign(site="Kiel")]).assign(ms=range(12))
     sample, session, game, block = advice(both, "The column 'site' tells them apart")

@@ -76,7 +76,7 @@ class Dataset:
     @property
     def losses(self) -> np.ndarray:
         if self.net_only:
-            return (0 - self.table["net"].to_numpy(float)).clip(min=0)
+            return (0 - self.table["net"]).to_numpy(float).clip(min=0)
         return self.table["loss"].to_numpy(float)
 
     @property

@@ -65,7 +65,9 @@ def _separator(top: list[str], chosen: Mapping[str, str]) -> tuple[str, list[Row
 
 def _even_rows(data: bytes, separator: str, width: int, lines: int) -> list[Any] | None:
     """The columns, if each line is one row of that many cells. Most files are so."""
-    if separator == " " or b' "' in data:  # Arrow takes a quote after a space for a letter
+    # Arrow takes a quote after a space for a letter. Two in a row are inside a cell.
+    spaced_quote = f'[{separator}] +"(?!"[^{separator}\r\n])'.encode()
+    if separator == " " or (b' "' in data and re.search(spaced_quote, data)):
         return None
     places = list(map(str, range(width)))
     try:
@@ -141,7 +143,11 @@ def read_delimited(path: Path, text: str, chosen: Mapping[str, str]) -> Table:
     lines = header_end + 1 + np.arange(count)
     columns = _even_rows(text.encode(errors="replace"), separator, width, count)
     if columns is None:
-        columns, lines = _uneven_rows(path, text, separator, width, header_end + 1)
+        usual_limit = csv.field_size_limit(limits.MAX_BYTES)  # a cell may hold a whole web page
+        try:
+            columns, lines = _uneven_rows(path, text, separator, width, header_end + 1)
+        finally:
+            csv.field_size_limit(usual_limit)
 
     for place in reversed(range(len(header), width)):
         beyond = typed(columns[place])

@@ -39,7 +39,8 @@ def _losses(sheet: Sheet, roles: Mapping[str, str], notes: Notes) -> np.ndarray:
         # Merged studies may differ in sign, but one person's losses should not.
         ids = id_codes(sheet, roles)
         rarer, usual = sorted([negative, positive], key=np.count_nonzero)
-        advice = "This person's other losses have the opposite sign. Give all losses one sign."
+        advice = "This person's other losses have the opposite sign. Give all losses one sign, "
+        advice += "or empty the choice if this marks a missed trial."
         sheet.refuse(rarer & np.isin(ids, ids[usual]), column, advice)
     return np.asarray(np.abs(losses))
 

@@ -27,6 +27,10 @@ _LAST_TRIAL = 10**9
 _NEVER_CARRIED = re.compile(
     r"task(settings)?|actionlabels|trial(type|index)|completioncode|(payoff|reward)\d+"
 )
+_SITTING = re.compile(
+    r"(pre|post|re)?[\W_]?(test)?|baseline|follow.?up|(ses|session|visit|wave|day|time|t)[\W_]?\d+",
+    re.I,
+)
 _TASK_MACHINERY = re.compile(
     r"^deck(?!.?order)|(^|\.)this[a-z]+$|\.(ran|order|started|stopped)$", re.I
 )
@@ -92,6 +96,21 @@ def _choice_column(sheet: Sheet, roles: Mapping[str, str], request: Request) -> 
     return roles["action"]
 
 
+def _ids_of_files(sheet: Sheet, roles: Mapping[str, str]) -> list[str]:
+    """With the folder in front, unless that has a role of its own."""
+    stems = [label.rpartition("/")[2] for label in sheet.labels]
+    if "folder" in (roles.get(role) for role in ("sample", "session", "game", "block")):
+        return stems
+    folders = set(sheet.names_of_files["folder"])
+    if len(set(stems)) < len(stems) and len(folders) > 1 and all(map(_SITTING.fullmatch, folders)):
+        raise InputError(
+            f"The folders {' and '.join(sorted(folders))} hold files with the same names. If these "
+            'are the same people, pass --column session="folder", and if not, --column '
+            'sample="folder".'
+        )
+    return sheet.labels
+
+
 def _ids(sheet: Sheet, roles: Mapping[str, str], request: Request) -> Any:
     column, guessed = roles.get("participant"), "participant" not in request.chosen
     advice = "Pass --column participant=NAME, or --column participant= if it is all one person."
@@ -101,7 +120,7 @@ def _ids(sheet: Sheet, roles: Mapping[str, str], request: Request) -> Any:
         if guessed and one_game and request.task and sizes.max() >= 2 * request.task.horizon:
             name = sheet.files[sizes.argmax()]
             raise InputError(f"{name} has no ids, and trials for several people. {advice}")
-        return sheet.by_file(sheet.labels)
+        return sheet.by_file(_ids_of_files(sheet, roles))
     sheet.refuse(~sheet.typed(column), column, "Give every trial a participant's id.")
     if guessed and names.key(column) == "id":
         pairs = first_rows(number_groups(sheet.codes(column), sheet.file))

@@ -129,7 +129,8 @@ def _describe(data: Dataset) -> str:
     each = f"{fewest:,}" if fewest == most else f"{fewest:,} to {most:,}"
     who = count(len(people), "person", "people")
     if data.has_sessions:
-        who = f"{people['participant'].nunique():,} people, {len(people):,} sessions"
+        who = count(people["participant"].nunique(), "person", "people")
+        who += f", {len(people):,} sessions"
     tasks = ", ".join(people["task"].unique())
     text = f"Read {who} and {count(len(table), 'trial')} ({each} each)"
     text += f" of {tasks}." if tasks else f", choosing among {', '.join(data.action_labels)}."
