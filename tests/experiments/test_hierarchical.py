@@ -19,6 +19,7 @@ from ils_experiments.inference.estimates import estimate
 from ils_experiments.inference.evidence import leave_one_out
 from ils_experiments.inference.hierarchical import evidence_under, sample_posterior
 from ils_experiments.inference.layout import Layout
+from ils_experiments.inference.population import Population
 from ils_experiments.inference.ridges import along_ridge, has_ridge
 from ils_experiments.inference.sample import Sample
 from ils_experiments.inference.scorer import Scorer
@@ -137,6 +138,14 @@ def test_a_chain_in_a_negligible_mode_is_rescued_and_one_in_an_equal_mode_is_not
         stage = chains.advance(problem, sample, block, (0,), np.zeros(2, bool), groups_move=False)
         assert np.flatnonzero(stage.stranded).tolist() == stranded
         assert (chains.rescued(stage).z > 0).all() == bool(stranded)
+
+
+def test_spreads_that_start_far_too_wide_find_a_large_sample():
+    rng, population = np.random.default_rng(0), Population(coins()[0], Layout(np.zeros(600, int)))
+    theta, z = population.scattered(8, rng), rng.normal(0, 0.3, (1, 8, 600))
+    for _ in range(80):
+        theta = population.redraw(theta, z, rng)
+    assert theta[0, :, 1] ** 2 == pytest.approx(0.3, abs=0.05)
 
 
 class Gauge(TwoPeaks):

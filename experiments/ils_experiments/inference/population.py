@@ -18,6 +18,7 @@ from ils_experiments.inference.problem import Problem
 CENTRE_SD = 1.5  # of the prior. Every other prior has an SD of 1.
 _EDGE = 0.03  # the prior's centre keeps this share of the range from either bound
 _REFLECT = 0.9  # Gibbs draws overshoot their mean (Adler 1981), and so travel further
+_FRESH = 0.15  # the share of an SD's draws that do not depend on the last
 
 
 class Population:
@@ -208,7 +209,14 @@ def _redraw_sds(
         density = -((counts - 1) * x + squares * np.exp(-x) + np.exp(x)) / 2
         return np.asarray(density + ((x - middle) / sd) ** 2 / 2)
 
-    now = 4 * np.log(theta[..., columns])
+    # From far out that step is always rejected. So at times, first propose from the posterior
+    # under a flat prior, and accept by the half-normal one.
+    variance = theta[..., columns] ** 4
+    fresh = squares / rng.chisquare(np.maximum(counts - 1, 1), squares.shape)
+    taken = rng.random(squares.shape) < _FRESH * (counts > 1) * np.exp(
+        np.minimum(variance - fresh, 0) / 2
+    )
+    now = np.log(np.where(taken, fresh, variance))
     new = rng.normal(middle - _REFLECT * (now - middle), sd * np.sqrt(1 - _REFLECT**2))
     accepted = log_error(new) - log_error(now) > -rng.exponential(size=now.shape)
     theta[..., columns] = np.exp(np.where(accepted, new, now) / 4)
