@@ -108,7 +108,7 @@ class Distinct:
     def of(cls, column: pd.Series) -> tuple[np.ndarray, "Distinct"]:
         """Each cell's place among the distinct ones, and those."""
         cells = pa.table({"": column.array})[0].cast(pa.large_string())
-        encoded = cells.combine_chunks().dictionary_encode()
+        encoded = cells.dictionary_encode().combine_chunks()
         return np.asarray(encoded.indices, np.int64), cls(encoded.dictionary)
 
     @cached_property

@@ -218,7 +218,8 @@ def _values(
             with suppress(InputError):
                 values[role] = answers.numbers(roles[role], blanks=True)
     for role, kind in (request.info | EXTRAS).items():
-        wanted = request.everything or kind is not float or role == "response_time"
+        seen = request.task is not None and role in request.task.features
+        wanted = request.everything or seen or kind is not float or role == "response_time"
         if wanted and role in roles and role not in (*values, *names.OUTCOMES):
             try:
                 found = (answers.flags if kind is bool else answers.numbers)(roles[role], True)

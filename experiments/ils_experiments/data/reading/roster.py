@@ -31,7 +31,8 @@ class Roster:
     rows: pd.DataFrame
 
     def take(self, rows: np.ndarray) -> "Roster":
-        if rows.dtype != bool and len(rows) == len(self.rows) and (np.diff(rows) > 0).all():
+        keeps_all = rows.all() if rows.dtype == bool else (rows[1:] > rows[:-1]).all()
+        if keeps_all and len(rows) == len(self.rows):
             return self
         return Roster(self.labels.take(rows), self.rows.iloc[rows].reset_index(drop=True))
 
@@ -47,7 +48,7 @@ def _repeats(roster: Roster, *keys: np.ndarray) -> np.ndarray:
     trials = number_groups(*keys) << 32 | roster["trial"].astype(np.int64)
     return (
         np.zeros(len(trials), bool)
-        if (np.diff(trials) > 0).all()
+        if (trials[1:] > trials[:-1]).all()
         else pd.Index(trials).duplicated()
     )
 

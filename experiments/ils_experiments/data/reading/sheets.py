@@ -21,7 +21,7 @@ from ils_gym.checks import MAX_AMOUNT
 
 def number_groups(first: np.ndarray, *others: np.ndarray) -> np.ndarray:
     """Numbers each combination of these whole numbers, from 0, in the order of its first row."""
-    groups = pd.factorize(first)[0]
+    groups = pd.factorize(first)[0] if first.any() else first
     for other in others:
         if other.any():
             groups = pd.factorize(groups * (int(other.max()) + 1) + other)[0]
@@ -30,7 +30,10 @@ def number_groups(first: np.ndarray, *others: np.ndarray) -> np.ndarray:
 
 def first_rows(groups: np.ndarray) -> np.ndarray:
     """Of each group, as `number_groups` numbers them."""
-    return np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1))
+    count = groups.max(initial=-1) + 1
+    return (
+        np.maximum.accumulate(groups).searchsorted(range(count)) if count > 1 else np.arange(count)
+    )
 
 
 @dataclass
@@ -47,9 +50,10 @@ class Sheet:
     @classmethod
     def of(cls, tables: Sequence[Table]) -> Self:
         """Tables with one header, without empty rows or empty unnamed columns."""
-        file = np.arange(len(tables)).repeat([len(table.cells) for table in tables])
+        file = np.arange(len(tables), dtype=np.int32).repeat([len(table.cells) for table in tables])
         files, labels = [table.name for table in tables], [table.label for table in tables]
-        cells = pa.concat_tables(table.cells for table in tables).combine_chunks()
+        cells = pa.concat_tables(table.cells for table in tables)
+        cells = cells.combine_chunks() if tables[1:] else cells  # many small pieces are slow
         cells = cells.to_pandas(use_threads=False).set_axis(
             np.concatenate([t.lines for t in tables])
         )
