@@ -14,7 +14,7 @@ from ils_experiments.data.reading import read_dataset
 IOWA, LANDSLIDE = "ILS/IowaGambling-v0", "ILS/LandslideHigh-v0"
 
 
-def beside(case: str, source: object, task: str, peer: object, repeats: int = 3) -> Row:
+def beside(case: str, source: object, task: str | None, peer: object, repeats: int = 3) -> Row:
     ours, theirs = side_by_side(partial(read_dataset, source, task), peer, repeats=repeats)
     return Row(case, f"{ours * 1e3:,.0f} ms; pandas {theirs * 1e3:,.0f} ms ({ours / theirs:.1f}×)")
 
@@ -38,6 +38,13 @@ def run() -> Iterator[Row]:
         simulate(LANDSLIDE, "random", 5_000, task_settings={"rounds": 41}, out=floats)
         exact = partial(pd.read_csv, floats, float_precision="round_trip")
         yield beside("landslide, 205,000 rows of exact floats", floats, LANDSLIDE, exact)
+
+        games = Path(scratch, "g.csv")
+        short = table.assign(game=(table.trial - 1) // 10, trial=(table.trial - 1) % 10 + 1)
+        short.to_csv(games, index=False)
+        yield beside(
+            "260,000 rows in games of 10, no task", games, None, partial(pd.read_csv, games)
+        )
 
         european = {"sep": ";", "decimal": ",", "encoding": "cp1252"}
         table.sample(frac=0.9, random_state=0).to_csv(messy, index=False, **european)

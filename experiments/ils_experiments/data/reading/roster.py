@@ -43,9 +43,10 @@ class Roster:
         return column in self.labels.cells
 
 
-def _repeats(roster: Roster, *keys: np.ndarray) -> np.ndarray:
+def _repeats(roster: Roster, who: np.ndarray, *keys: np.ndarray) -> np.ndarray:
     """The rows whose trial number has come before, with the same keys."""
-    trials = number_groups(*keys) << 32 | roster["trial"].astype(np.int64)
+    groups = number_groups(who, *keys) if keys else who
+    trials = groups << 32 | roster["trial"].astype(np.int64)
     return (
         np.zeros(len(trials), bool)
         if (trials[1:] > trials[:-1]).all()

@@ -183,7 +183,7 @@ def _read(source: Source, request: Request, include_unfinished: bool) -> Dataset
     last_trials = data.table["trial"].to_numpy()[people["n_trials"].cumsum() - 1]
     if gaps := (last_trials > people["n_trials"] + people["n_missed"]).sum():
         notes.closing.append(f"Trial numbers have gaps for {count(gaps, 'person', 'people')}.")
-    for setup in islice(data.setups(), 10):
+    for setup in islice(data.setups(), 10 if people["task_settings"].ne("{}").any() else 0):
         if setup.settings.keys() - request.settings:
             arms = people["arm"].iloc[setup.rows].unique() if "arm" in people else []
             whose = f" for {' and '.join(arms)}" if len(arms) else ""
