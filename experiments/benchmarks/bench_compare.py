@@ -7,7 +7,7 @@ from measure import Row, command_row
 import ils_agents
 from ils_experiments.evaluation.cases import cases_of
 
-IOWA, MATCHING = "ILS/IowaGambling-v0", "ILS/Matching-v0"
+HIGH, IOWA, MATCHING = "ILS/LandslideHigh-v0", "ILS/IowaGambling-v0", "ILS/Matching-v0"
 SOLVED = [
     "ILS/LandslideTradeoff-v0",
     (MATCHING, {"schedule": "rising-optimum"}),
@@ -19,7 +19,7 @@ SOLVED = [
 
 def run():
     yield command_row("ils compare", "compare", within=120)
-    yield command_row("ils compare, one model", "compare", "--task", IOWA, "--agent", "pvl2")
+    yield command_row("ils compare, one model", "compare", "--task", HIGH, "--agent", "pvl2")
     for case in cases_of(SOLVED, {}):
         start = time.perf_counter()
         ils_agents.make("optimal", case.env())

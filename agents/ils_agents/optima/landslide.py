@@ -19,15 +19,22 @@ def solve(task: Landslide) -> Solution:
     """Income, property and the investment ratio are continuous, so there is no exact solution."""
     stops, powers = (grid.reshape(-1, 1) for grid in np.meshgrid(_STOPS, _POWERS))
     stops = stops * task.horizon
-    keys = new_keys(np.random.default_rng(fixed.search_stream()), fixed.search_episodes(task, 72))
+    keys = new_keys(
+        np.random.default_rng(fixed.search_stream()), fixed.search_episodes(task, len(stops))
+    )
     dealer = Dealer(task, keys)
-    (state, seen), returns = dealer.task.start(), 0.0
+    (state, seen), returns = dealer.task.start(), np.zeros((len(stops), len(keys)))
     for trial, luck in enumerate(dealer):
         shown = dict(zip(task.observation_scales, (trial, *seen), strict=True))
-        actions = np.broadcast_to(_invest(task, stops, powers, shown), (len(stops), len(keys)))
+        actions = np.broadcast_to(_invest(task, stops, powers, shown), returns.shape)
         state, seen, rewards, _ = dealer.task.step(state, actions, luck)
         returns = returns + rewards
-    best = np.mean(returns, axis=1).argmax()
+    # Where stopping gains next to nothing, luck would pick the winner. It must be clearly ahead.
+    always = len(_STOPS) - 1
+    gains = returns - returns[always]
+    best = int(gains.mean(axis=1).argmax())
+    if gains[best].mean() <= 3 * gains[best].std() / np.sqrt(len(keys)) + 1e-3 * gains.std():
+        best = always
     stop, power = stops.item(best), powers.item(best)
     until = f"{stop:.3g}" + (f" × (share of property left)^{power:g}" if power else "")
     method = f"invest the most while the rounds played are under {until}, and then the least"

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.ticker import FixedLocator
 
 from ils_experiments.evaluation.cases import Case
 from ils_experiments.evaluation.wording import draw_blocks, in_sentence, mark_scale
@@ -14,7 +15,8 @@ from ils_experiments.workflows.compare.lineup import KINDS, MODEL
 from ils_experiments.workflows.compare.tables import Comparison
 
 _GREY = "#777777"
-_LETTER, _LINE = 0.021, 0.045  # the room that a name takes, as shares of a panel
+_DISTANCES = (0, 0.1, 0.5, 1, 2, 3, 5, 10, 25, 100)
+_LETTER, _LINE = 0.024, 0.048  # the room that a name takes, as shares of a panel
 
 
 def _rows(comparison: Comparison, case: Case) -> pd.DataFrame:
@@ -45,23 +47,33 @@ def earnings_and_likeness(report: Report, comparison: Comparison, cases: list[Ca
                 axes.plot(
                     own["human_distance"], own["optimum_share"], clip_on=False, **_dots(str(kind))
                 )
+            # Agents crowd near people, so the axis gives more room to small distances.
+            axes.set_xscale("function", functions=(_signed_root, lambda x: x * np.abs(x)))
+            axes.xaxis.set_major_locator(FixedLocator(_DISTANCES))
+            axes.xaxis.set_major_formatter("{x:g}")
             axes.margins(0.12)
             axes.set(xlabel="distance from people (their SDs)", ylabel="optimum share")
             axes.set(title=wrapped(case.title, 40), xlim=(0, None))
             _name_dots(axes, rows)
 
 
+def _signed_root(values: np.ndarray) -> np.ndarray:
+    return np.asarray(np.sign(values) * np.sqrt(np.abs(values)))
+
+
 def _name_dots(axes: Any, rows: pd.DataFrame) -> None:
     """Names go beside their dots where there is room, starting with the most telling."""
     axes.get_ylim()  # settles the limits
-    dots = axes.transLimits.transform(rows[["human_distance", "optimum_share"]].to_numpy())
+    dots = (axes.transScale + axes.transLimits).transform(
+        rows[["human_distance", "optimum_share"]].to_numpy()
+    )
     taken = [(x - 0.008, x + 0.008, y, 0.6 * _LINE) for x, y in dots]
     telling = (rows["kind"] != MODEL) | (rows["human_distance"] == rows["human_distance"].min())
     for index in np.lexsort([rows["human_distance"], ~telling]):
         (x, y), name = dots[index], rows["agent"].iloc[index]
         width = _LETTER * len(name)
-        rises = (0, 1, -1, 2, -2, 3, -3) if telling.iloc[index] else (0, 0.7, -0.7)
-        for rise, left in product(rises, (x + 0.025, x - 0.025 - width)):
+        rises = (0, 1, -1, 2, -2, 3, -3) if telling.iloc[index] else (0, 1, -1)
+        for rise, left in product(rises, (x + 0.03, x - 0.03 - width)):
             right, level = left + width, y + rise * _LINE
             crowded = any(a < right and left < b and abs(level - c) < gap for a, b, c, gap in taken)
             if not crowded and left > 0 and right < 1.05:
@@ -71,6 +83,7 @@ def _name_dots(axes: Any, rows: pd.DataFrame) -> None:
                     "lw": 0.4,
                     "color": _GREY,
                     "shrinkA": 0,
+                    "shrinkB": 0,
                     "relpos": (left < x, 0.5),
                 }
                 axes.annotate(
@@ -81,7 +94,7 @@ def _name_dots(axes: Any, rows: pd.DataFrame) -> None:
                     ha=side,
                     va="center",
                     size=8,
-                    arrowprops=line if abs(rise) >= 1 else None,
+                    arrowprops=line if rise else None,
                 )
                 taken.append((left, right, level, _LINE * 0.99))
                 break
@@ -89,7 +102,7 @@ def _name_dots(axes: Any, rows: pd.DataFrame) -> None:
 
 def returns(report: Report, comparison: Comparison) -> None:
     cases = list(comparison.by_case)
-    agents = list(dict.fromkeys(standing.entry.name for standing in comparison.standings))
+    agents = comparison.agents
     caption = "Mean return with its 95% interval. An interval may be narrower than its dot."
     height = 0.9 + 0.17 * len(agents)
     with report.panels("returns", caption, len(cases), 5, height, sharey=True) as panels:

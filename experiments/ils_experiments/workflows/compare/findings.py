@@ -19,10 +19,9 @@ def sentences(comparison: Comparison, tables: Tables) -> list[str]:
     meanings: dict[str, list[str]] = {}
     for case in comparison.by_case:
         meanings.setdefault(case.task.return_meaning, []).append(case.title)
-    returns = [
-        meaning + (f" in {listed(titles, 'and')}" if len(meanings) > 1 else "")
-        for meaning, titles in meanings.items()
-    ]
+    returns = [f"In {listed(titles, 'and')}, a return is {x}." for x, titles in meanings.items()]
+    if len(meanings) == 1:
+        returns = [f"A return is {meaning}." for meaning in meanings]
     found = []
     for case in comparison.by_case:
         parts = [
@@ -34,7 +33,7 @@ def sentences(comparison: Comparison, tables: Tables) -> list[str]:
         found.append(f"{case.title}: {' '.join(filter(None, parts))}")
     return [
         *found,
-        f"A return is {'; '.join(returns)}. An optimum share is 0 for random choice and 1 for the "
+        f"{' '.join(returns)} An optimum share is 0 for random choice and 1 for the "
         "best policy known. A distance from people is in their own standard deviations.",
     ]
 
@@ -83,7 +82,7 @@ def _likeness(comparison: Comparison, case: Case) -> str:
         advantage = " It is a simulated player that was trained on them."
     verb = "is nearest to" if len(distances) > 1 else "is set beside"
     return (
-        f"{nearest.entry.name} {verb} {people.who} (distance {number(np.nanmin(distances))}, mean "
+        f"{nearest.entry.name} {verb} {people.who} (distance {np.nanmin(distances):.2f}, mean "
         f"{in_sentence(first.title)} {number(nearest.means[first.name])} against their "
         f"{people.mean_text(first.name)}).{advantage}"
     )

@@ -35,7 +35,7 @@ def evidence(comparison: Comparison, report: Report, tables: Tables) -> None:
     if "transfer" in tables:
         report.heading("Trained in one condition, tested in another")
         report.table(
-            _by_task(tables["transfer"], "optimum_share", cases, "agent", "trained_on"),
+            _by_task(comparison, tables["transfer"], "optimum_share", "trained_on"),
             "Optimum shares on the task of each column, where the spaces agree.",
             keys=2,
         )
@@ -43,12 +43,15 @@ def evidence(comparison: Comparison, report: Report, tables: Tables) -> None:
     _methods(report, comparison, summary)
 
 
-def _by_task(table: pd.DataFrame, value: str, cases: list[Case], *keys: str) -> pd.DataFrame:
-    titles = {case.label: case.title for case in cases}
-    index = list(keys or ["agent"])
-    wide = table.pivot(index=index, columns="task", values=value).filter(list(titles)).reset_index()
-    wide = table[index].drop_duplicates().merge(wide)  # in the order of the line-up
-    return wide.rename(columns=titles).replace(titles)
+def _by_task(comparison: Comparison, table: pd.DataFrame, value: str, *keys: str) -> pd.DataFrame:
+    """A column for each task, and a row for each agent, or for each agent and `keys`."""
+    titles = {case.label: case.title for case in comparison.by_case}
+    wide = table.dropna(subset=value).pivot(index=["agent", *keys], columns="task", values=value)
+    wide = wide.filter(list(titles)).reset_index()
+    in_order = wide.sort_values(
+        "agent", key=lambda names: names.map(comparison.agents.index), kind="stable"
+    )
+    return in_order.rename(columns=titles).replace(titles)
 
 
 def _likeness(report: Report, comparison: Comparison, summary: pd.DataFrame) -> None:
@@ -66,7 +69,7 @@ def _likeness(report: Report, comparison: Comparison, summary: pd.DataFrame) -> 
     if drawn:
         figures.earnings_and_likeness(report, comparison, [c for c in known if c.label in drawn])
     sources = "; ".join(f"{people.who} for {case.title}" for case, people in known.items())
-    report.table(_by_task(summary, "human_distance", list(known)), f"Distance from {sources}.")
+    report.table(_by_task(comparison, summary, "human_distance"), f"Distance from {sources}.")
 
 
 def _earnings(report: Report, comparison: Comparison, summary: pd.DataFrame) -> None:
@@ -80,8 +83,9 @@ def _earnings(report: Report, comparison: Comparison, summary: pd.DataFrame) -> 
     )
     figures.returns(report, comparison)
     report.text(f"{wording.SCALES} An agent is also blank on a task that it does not suit.")
-    report.table(_by_task(summary, "optimum_share", cases), "Optimum shares.")
-    report.table(_by_task(summary, "score", cases), "Scores.")
+    for value, caption in (("optimum_share", "Optimum shares."), ("score", "Scores.")):
+        if summary[value].notna().any():
+            report.table(_by_task(comparison, summary, value), caption)
     for case in cases:
         report.text(f"On {case.title}, optimal is {comparison.optima[case].solution}.")
 

@@ -54,6 +54,7 @@ def _standings(runs: Sequence[Run], results: Sequence[Done]) -> list[Standing]:
 @dataclass(frozen=True)
 class Comparison:
     by_case: dict[Case, list[Standing]]  # the agents that were asked for
+    agents: list[str]  # their names, in order
     moved: list[Standing]  # baselines, on every case that they can play
     scales: dict[Case, Scale]
     optima: dict[Case, Done]
@@ -71,6 +72,7 @@ class Comparison:
         at_home = {(s.case, s.entry.name): s for s in standings if s.case is s.entry.case}
         return cls(
             {case: [at_home[case, e.name] for e in entries if e.case is case] for case in people},
+            list(dict.fromkeys(entry.name for entry in entries)),
             [standing for standing in standings if standing.entry.is_trained_here],
             {
                 case: Scale(*(at_home[case, name].returns[0] for name in REFERENCES))
