@@ -190,16 +190,15 @@ def test_the_report_and_the_terminal_say_the_same(ils, people, check_report):
     people.assign(group=np.repeat(names, 160), completion_code="SECRET").to_csv(
         "p.csv", index=False
     )
-    models = ["q-learning", "q-learning+lapse"]
-    fits = fit("p.csv", IOWA, models, holdout=False)
+    fits = fit("p.csv", IOWA, ["q-learning", "random+stickiness"], holdout=False)
     folder = check_report(fits)
     assert "8 simulated people" in fits.summary
     assert not any(b"SECRET" in file.read_bytes() for file in folder.iterdir())
     assert "<b>" not in (folder / "report.html").read_text(encoding="utf-8")
     ticks = fits.figures["estimates-q-learning"].axes[0].get_yticklabels()
     assert [tick.get_text().replace("\n", " ") for tick in ticks] == names
-    printed = ils("fit", "p.csv", "--task", IOWA, "--model", *models, "--no-holdout", "--jobs", 1)
-    assert fits.summary in printed
+    printed = ils("fit", "p.csv", "--task", IOWA, "--model", "random", "--group", "none")
+    assert fit("p.csv", IOWA, "random", group="none").summary in printed
 
 
 @pytest.mark.filterwarnings("error:Glyph")

@@ -126,6 +126,7 @@ def test_maximum_likelihood_counts_a_person_once(trials):
 
 def test_an_id_in_two_conditions_is_never_silently_two_people(trials):
     unclear = trials.rename(columns={"session": "condition"}).drop(columns="group")
+    unclear["trial"] = np.arange(len(unclear)) % 30 + 1
     fits = fit(unclear, models=Bias)
     assert "--column session=condition" in fits.summary and "contrasts" not in fits.tables
     with pytest.raises(InputError, match="--column session=condition"):
@@ -138,7 +139,7 @@ def test_an_id_in_two_conditions_is_never_silently_two_people(trials):
         (lambda t: t["age"].mask(t["participant"] == "p7"), "x has no value for participant 'p7'"),
         (lambda t: t["age"].astype(str).mask(t["participant"] == "p7", "old"), "'old' for.*'p7'"),
         (lambda t: t["site"].mask(t["participant"] == "p7", "z"), "Only participant 'p7' has 'z'"),
-        (lambda t: 3, "x is 3 for everyone"),
+        (lambda t: 3, "x is the same for everyone"),
         (lambda t: t["group"], "x follows from the groups"),
     ],
 )

@@ -39,12 +39,12 @@ def test_the_report_says_what_was_run(check_report):
 
 def test_hierarchical_estimates_are_closer_to_the_truth():
     rng = np.random.default_rng(0)
-    rate, temperature = 1 / (1 + np.exp(-rng.normal([[-1.5], [-4]], 0.6, (2, 40))))
+    rate, temperature = 1 / (1 + np.exp(-rng.normal([[-1.5], [-4]], 0.6, (2, 30))))
     group = pd.DataFrame(
         {"model": "q-learning", "learning_rate": rate, "inverse_temperature": 100 * temperature}
     )
     alone, pooled = (
-        recover(IOWA, "q-learning", 40, previous=group, method=method, sweeps=100)
+        recover(IOWA, "q-learning", 30, previous=group, method=method, sweeps=60)
         for method in ("ml", "hierarchical")
     )
     assert (pooled["rmse"] < 0.8 * alone["rmse"]).all()

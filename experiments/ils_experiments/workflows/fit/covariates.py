@@ -41,7 +41,7 @@ def _terms(column: str, values: "pd.Series[Any]") -> list[Term]:
             "Fill it in, or leave them out of the data."
         )
     if values.nunique() == 1:
-        raise InputError(f"The covariate {column} is {values.iloc[0]} for everyone. Leave it out.")
+        raise InputError(f"The covariate {column} is the same for everyone. Leave it out.")
     if values.dtype.kind != "f":
         return _categories(column, values)
     spread = values.std(ddof=0)
