@@ -73,7 +73,17 @@ def test_effects_come_back_and_are_put_in_words(fits):
     assert fits.tables["reliability"]["reliability"].between(0.3, 1).all()
     assert "lean is higher in control than in patient" in fits.summary
     assert "lean is higher for each SD of age" in fits.summary
+    assert "The groups differ in how lean changes for session post" in fits.summary
     assert "40 people, over 2 sessions" in fits.summary
+
+
+def test_one_step_ahead_the_band_tells_the_true_model_from_chance(fits):
+    cells = fits.tables["behaviour"].query(
+        "measure == 'share_L' and group == 'patient, session pre'"
+    )
+    inside = cells["observed"].between(cells["predicted_low"], cells["predicted_high"])
+    assert inside[cells["model"] == "bias"].mean() > 0.8
+    assert not inside[cells["model"] == "random"].any()
 
 
 def test_new_people_are_scored_once_each(fits):

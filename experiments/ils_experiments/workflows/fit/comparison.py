@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtr
 
 from ils_experiments.inference.estimates import Z_95
 from ils_experiments.inference.network import NETWORK, per_choice
@@ -126,8 +127,6 @@ def _selection(evidence: pd.DataFrame) -> pd.DataFrame:
 
 def _ranks(evidence: pd.DataFrame) -> pd.DataFrame:
     """Each person ranks the models. A sign test sets each model against the first."""
-    from scipy.special import bdtr
-
     lead = evidence.to_numpy()[:, :, None] - evidence.to_numpy()[:, None]
     wins = (lead > _TIE).sum(axis=0)  # the people for whom the row's model beats the column's
     mean_rank = (len(wins) + 1) / 2 + (wins.T - wins).sum(axis=1) / (2 * len(evidence))

@@ -10,27 +10,25 @@ from ils_experiments.output.figures import COLOURS, line_style, wrapped
 from ils_experiments.workflows.fit import groups
 from ils_experiments.workflows.fit.fitted import Fitted
 from ils_experiments.workflows.fit.predictive import Checks
-from ils_experiments.workflows.fit.study import Study
+from ils_experiments.workflows.fit.study import MOST_GROUPS, Study
 
 if TYPE_CHECKING:
     from ils_experiments.output.report import Report
 
-MOST_GROUPS = 12
 _MOST_CURVES, _MOST_MEASURES, _GROUPS_A_FIGURE = 3, 4, 5
 _CHAINS_SHOWN, _DRAWS_SHOWN = 4, 150
 
 
 def behaviour(report: "Report", checks: Checks, table: pd.DataFrame, ranked: list[str]) -> None:
     """A row of panels for each group, and a column for each measure."""
-    if table["group"].nunique() > MOST_GROUPS:
-        table = checks.behaviour_table(pooled=True)
     models = [name for name in ranked if name in set(table["model"])][:_MOST_CURVES]
     names = [name for name in checks.observed.names if name in set(table["measure"])]
     if len(names) > _MOST_MEASURES:
         names = names[: _MOST_MEASURES // 2] + names[-_MOST_MEASURES // 2 :]
-    caption = "People's means with their 95% intervals, beside the best-ranked models."
-    if not checks.why_not_free:
-        caption += f" The band is where 95% of such groups would lie, if {models[0]} were true."
+    caption = (
+        "People's means with their 95% intervals, beside the best-ranked models. The band is "
+        f"where people's mean would lie 95% of the time, if {models[0]} were true."
+    )
     cohorts = list(table["group"].unique())
     for first in range(0, len(cohorts), _GROUPS_A_FIGURE):
         shown = cohorts[first : first + _GROUPS_A_FIGURE]
@@ -64,7 +62,7 @@ def estimates(report: "Report", fitted: Fitted, model: str) -> None:
     study, problem = fitted.study, fitted.fits[model].problem
     people = groups.estimates_by_person(fitted, model)
     names = list(people.index.unique())
-    by_group = 1 < len(names) <= MOST_GROUPS
+    by_group = study.has_few_groups
     grouping = " and ".join(study.groups.columns)
     caption = f"People's estimates for {model}" + (f", by {grouping}." if by_group else ".")
     caption += " Each person's sessions are averaged." if study.sessions else ""

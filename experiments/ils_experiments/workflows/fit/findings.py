@@ -1,19 +1,21 @@
 """What a fit found, in a few plain sentences."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ils_agents.networks.model import NetworkModel
+from ils_experiments.data.reading.notes import count
 from ils_experiments.inference.network import ENOUGH_PEOPLE, NETWORK
 from ils_experiments.output.result import Tables
 from ils_experiments.workflows.fit.fitted import Fitted
 from ils_experiments.workflows.fit.predictive import Checks
 from ils_gym import words
 
-_MOST_NAMED = 3  # effects of one kind
+_MOST_NAMED = 3  # in one paragraph
 _INTERVAL = "95% interval "
 
 
@@ -22,13 +24,14 @@ def findings(checks: Checks, tables: Tables) -> list[str]:
     models = ranking.drop(index=NETWORK, errors="ignore")
     paragraphs = [_scope(fitted)]
     if len(models):
-        paragraphs += [_conclusion(models), _against_chance(fitted, models)]
-    paragraphs += [_trained_before(fitted), _ceiling(fitted, ranking, tables)]
+        verdict = _conclusion if len(models) > 1 else _against_chance
+        paragraphs += [chain(verdict(fitted, models), _trained_before(fitted))]
+    paragraphs += [_ceiling(fitted, ranking, tables)]
     paragraphs += [_behaviour(checks, tables, (models if len(models) else ranking).index[0])]
     if (models["parameters"] > 0).any():
         model = models.index[models["parameters"] > 0][0]
-        paragraphs += [_group_differences(tables, model)]
-        paragraphs += [_effects(tables, model), _reliability(tables, model)]
+        paragraphs += [_group_differences(fitted, tables, model)]
+        paragraphs += [_effects(fitted, tables, model), _reliability(tables, model)]
     paragraphs += [_not_converged(models, tables), _failures(tables["fits"], ranking)]
     return [text for text in map(" ".join, paragraphs) if text]
 
@@ -37,8 +40,8 @@ def listed(names: Any) -> str:
     return words.listed(list(names), "and")
 
 
-def people(count: int, kind: str = "") -> str:
-    return f"{count:,} {kind}{'person' if count == 1 else 'people'}"
+def _people(number: int, kind: str = "") -> str:
+    return count(number, f"{kind}person", f"{kind}people")
 
 
 def with_interval(value: float, low: float, high: float, label: str = "") -> str:
@@ -52,13 +55,13 @@ def with_interval(value: float, low: float, high: float, label: str = "") -> str
 
 
 def _scope(fitted: Fitted) -> Iterator[str]:
-    study, count = fitted.study, len(fitted.fits) + bool(fitted.network)
+    study, models = fitted.study, len(fitted.fits) + bool(fitted.network)
     kind = "simulated " if study.data.simulated.all() else ""
     how = "hierarchically" if fitted.method == "hierarchical" else "by maximum likelihood"
     yield (
-        f"{count} {'model was' if count == 1 else 'models were'} fitted "
-        f"{f'{how} ' if fitted.fits else ''}to {study.sample.lengths.sum():,} choices of "
-        f"{people(study.participant.max() + 1, kind)}"
+        f"{count(models, 'model was', 'models were')} fitted "
+        f"{f'{how} ' if fitted.fits else ''}to {count(study.sample.lengths.sum(), 'choice')} of "
+        f"{_people(study.participant.max() + 1, kind)}"
         f"{f', over {len(study.sessions)} sessions' if study.sessions else ''}."
     )
     if study.data.simulated.any() and not kind:
@@ -68,52 +71,60 @@ def _scope(fitted: Fitted) -> Iterator[str]:
         yield study.doubt
 
 
-def _conclusion(models: pd.DataFrame) -> Iterator[str]:
-    if len(models) == 1:
-        return
+def _conclusion(fitted: Fitted, models: pd.DataFrame) -> Iterator[str]:
     (first, second), (best, next_best) = models.index[:2], (models.iloc[0], models.iloc[1])
-    settled = models.get("converged", pd.Series(True, models.index))
+    settled = models.get("converged", pd.Series(True, models.index)).astype(bool)
     if not settled[first]:
         yield f"No model is named best, since the fit of {first}, which leads, has not converged."
         return
     if "new_people_nll" in models:
-        yield f"{first} predicts new people best, at {best['new_people_nll']:.3f} nats a choice."
+        among = "Leaving the network aside, " if fitted.network else ""
+        among = among if settled.all() else "Of the models that converged, "
+        score = best["new_people_nll"]
+        yield f"{among}{first} predicts new people best, at {score:.3f} nats a choice."
         if settled[second]:
             yield (
                 f"{second} is next, {next_best['new_people_difference']:.3f} behind (standard "
                 f"error {next_best['new_people_difference_se']:.3f})."
             )
+    elif best["people"] == 1:
+        yield f"{first} has the lowest BIC, {next_best['bic'] - best['bic']:.1f} below {second}."
+        return
     else:
         yield (
             f"{first} ranks first by BIC. It fits {next_best['worse_than_first']:,} of the "
-            f"{people(best['people'])} better than the next model, {second}, and "
+            f"{_people(best['people'])} better than the next model, {second}, and "
             f"{next_best['better_than_first']:,} worse."
         )
     close = models.index[settled & ~models["clearly_behind"].astype(bool)][1:]
     if len(close):
-        yield f"These data do not clearly favour {first} over {listed(close)}."
+        rivals = listed(close) if len(close) <= _MOST_NAMED else f"{len(close)} of the others"
+        yield f"These data do not clearly favour {first} over {rivals}."
     elif settled.all():
         yield f"The data clearly favour {first}."
 
 
 def _against_chance(fitted: Fitted, models: pd.DataFrame) -> Iterator[str]:
-    if len(models) == 1:
-        fit, actions = fitted.fits[models.index[0]], fitted.study.context.n_actions
-        nll, trials = fit.nll[~fit.failed].sum(), fit.sample.lengths[~fit.failed].sum()
-        yield (
-            f"{models.index[0]} gives the choices that were made a typical probability of "
-            f"{np.exp(-nll / trials):.2f}, where chance gives {1 / actions:.2f}."
-        )
+    fit, actions = fitted.fits[models.index[0]], fitted.study.context.n_actions
+    nll, trials = fit.nll[~fit.failed].sum(), fit.sample.lengths[~fit.failed].sum()
+    yield (
+        f"{models.index[0]} gives the choices that were made a typical probability of "
+        f"{np.exp(-nll / trials):.2f}, where chance gives {1 / actions:.2f}."
+    )
+
+
+def _networks(fitted: Fitted) -> list[str]:
+    """The models that are networks trained beforehand."""
+    return [k for k, fit in fitted.fits.items() if issubclass(fit.problem.model, NetworkModel)]
 
 
 def _trained_before(fitted: Fitted) -> Iterator[str]:
-    for name, fit in fitted.fits.items():
-        model = fit.problem.model
-        if issubclass(model, NetworkModel):
-            yield (
-                f"{name} was trained beforehand{f' ({model.source})' if model.source else ''}. If "
-                "these people were among those it learnt from, its scores are too good."
-            )
+    for name in _networks(fitted):
+        source = fitted.fits[name].problem.model.source
+        yield (
+            f"{name} was trained beforehand{f' ({source})' if source else ''}. If these people "
+            "were among those it learnt from, they are not new to it, and its scores are too good."
+        )
 
 
 def _ceiling(fitted: Fitted, ranking: pd.DataFrame, tables: Tables) -> Iterator[str]:
@@ -126,9 +137,10 @@ def _ceiling(fitted: Fitted, ranking: pd.DataFrame, tables: Tables) -> Iterator[
     )
     if not fitted.network.enough:
         yield f"With too few people (it needs about {ENOUGH_PEOPLE}), the network is no ceiling."
-    if len(score) == 1 or score[NETWORK] >= chance:
+    cognitive = score.index.drop([NETWORK, *_networks(fitted)], errors="ignore")
+    if cognitive.empty or score[NETWORK] >= chance:
         return
-    best = score.drop(NETWORK).index[0]
+    best = cognitive[0]
     if not ranking.get("converged", {}).get(best, True):
         return
     if score[best] <= score[NETWORK]:
@@ -143,22 +155,17 @@ def _behaviour(checks: Checks, tables: Tables, model: str) -> Iterator[str]:
     fit = checks.fitted.fits.get(model)
     if fit and fit.posterior and not fit.posterior.converged:
         return
-    cells = tables["behaviour"].query("model == @model").dropna(subset="predicted")
-    if cells.empty:
-        yield f"{model} could not play the task freely, so it has no predictive check."
-        return
+    cells = tables["behaviour"].query("model == @model").dropna(subset="predicted_low").round(9)
     free = not checks.why_not_free
-    band = "predicted" if free else "observed"
-    other = cells["observed" if free else "predicted"].round(9)
-    cells = cells.assign(
-        missed=(other < cells[f"{band}_low"].round(9)) | (other > cells[f"{band}_high"].round(9))
-    )
     how = "Playing freely" if free else f"One step ahead (since {checks.why_not_free})"
-    if cells[f"{band}_low"].isna().all():
-        yield f"{how}, the predictive check needs more people to be judged."
+    if cells.empty:
+        cause = "it fails in free play" if free else "one step ahead, that takes two or more people"
+        yield f"The behaviour of {model} is not judged: {cause}."
         return
+    inside = cells["observed"].between(cells["predicted_low"], cells["predicted_high"])
+    cells = cells.assign(missed=~inside)
     yield (
-        f"{how}, {model} matches people's behaviour in {(~cells['missed']).sum():,} of "
+        f"{how}, {model} matches people's behaviour in {inside.sum():,} of "
         f"{len(cells):,} checks, one for each measure, block and group."
     )
     if cells["missed"].mean() > 0.1:
@@ -175,7 +182,7 @@ def _behaviour(checks: Checks, tables: Tables, model: str) -> Iterator[str]:
         )
     left_out = sum(task is None for task in checks.fitted.study.played.tasks)
     if free and left_out:
-        yield f"That leaves out {people(left_out)} whose game could not be rebuilt."
+        yield f"That leaves out {_people(left_out)} whose game could not be rebuilt."
 
 
 def _settled(tables: Tables, name: str, model: str) -> pd.DataFrame:
@@ -194,7 +201,7 @@ def _size(row: Any, value: float) -> str:
     return with_interval(abs(value), *sorted(map(abs, (row.ci_low, row.ci_high))), _INTERVAL)
 
 
-def _count(clear: int, rows: int, what: str) -> Iterator[str]:
+def _how_many(clear: int, rows: int, what: str) -> Iterator[str]:
     if rows > 1:
         yield (
             f"Of {rows:,} {what}, {clear:,} {'has' if clear == 1 else 'have'} an interval that "
@@ -202,11 +209,13 @@ def _count(clear: int, rows: int, what: str) -> Iterator[str]:
         )
 
 
-def _group_differences(tables: Tables, model: str) -> Iterator[str]:
+def _group_differences(fitted: Fitted, tables: Tables, model: str) -> Iterator[str]:
     name = "differences" if "differences" in tables else "contrasts"
     if name not in tables or (rows := _settled(tables, name, model)).empty:
         return
-    clear = _clear(rows)
+    clear, sessions = _clear(rows), fitted.study.sessions
+    if sessions:
+        model += f", at session {sessions[0]}" if name == "differences" else ", over all sessions"
     if not clear:
         parameters = listed(rows["parameter"].unique())
         yield f"In {model}, the groups do not clearly differ in {parameters}."
@@ -215,10 +224,10 @@ def _group_differences(tables: Tables, model: str) -> Iterator[str]:
         higher, lower = (row.group, row.minus) if row.difference > 0 else (row.minus, row.group)
         size = _size(row, row.difference)
         yield f"In {model}, {row.parameter} is higher in {higher} than in {lower}, by {size}."
-    yield from _count(len(clear), len(rows), "differences")
+    yield from _how_many(len(clear), len(rows), "differences")
 
 
-def _effects(tables: Tables, model: str) -> Iterator[str]:
+def _effects(fitted: Fitted, tables: Tables, model: str) -> Iterator[str]:
     if "effects" not in tables or (rows := _settled(tables, "effects", model)).empty:
         return
     clear = _clear(rows)
@@ -227,12 +236,19 @@ def _effects(tables: Tables, model: str) -> Iterator[str]:
         yield f"In {model}, there is no clear effect on {parameters} for {terms}."
         return
     for row in clear[:_MOST_NAMED]:
-        where = "" if row.group == "all" else f" ({row.group})"
+        if row.group not in ("all", *fitted.study.group_names):
+            size = with_interval(row.mean, row.ci_low, row.ci_high, _INTERVAL)
+            yield (
+                f"The groups differ in how {row.parameter} changes for {row.meaning}: "
+                f"{row.group} is {size}."
+            )
+            continue
+        where = "" if row.group == "all" else f" in {row.group}"
         yield (
             f"In {model}, {row.parameter} is {'higher' if row.mean > 0 else 'lower'} for "
             f"{row.meaning}{where}, by {_size(row, row.mean)} on the logit scale."
         )
-    yield from _count(len(clear), len(rows), "effects")
+    yield from _how_many(len(clear), len(rows), "effects")
 
 
 def _reliability(tables: Tables, model: str) -> Iterator[str]:
@@ -267,6 +283,6 @@ def _failures(fits: pd.DataFrame, ranking: pd.DataFrame) -> Iterator[str]:
         dropped = "who are" if model in ranking.index else "so the model is"
         cause = rows["note"].iloc[0].removeprefix("failed: ").rstrip(".")
         yield (
-            f"{model} failed for {people(rows['participant'].nunique())}, {dropped} left out of "
+            f"{model} failed for {_people(rows['participant'].nunique())}, {dropped} left out of "
             f"the comparison: {cause}."
         )

@@ -61,8 +61,12 @@ class Fitted:
         return cls(study, method, fits, held_out, network, seed, pool)
 
     @property
+    def has_parameters(self) -> bool:
+        return any(fit.problem.size for fit in self.fits.values())
+
+    @property
     def has_posteriors(self) -> bool:
-        return any(fit.posterior and fit.problem.size for fit in self.fits.values())
+        return self.has_parameters and self.method == "hierarchical"
 
     @cached_property
     def players(self) -> dict[str, Estimates]:

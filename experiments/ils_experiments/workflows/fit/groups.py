@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from ils_experiments.inference.convergence import summarise
 from ils_experiments.inference.posterior import Posterior
@@ -112,8 +113,6 @@ def estimates_by_person(fitted: Fitted, model: str) -> pd.DataFrame:
 
 def contrasts_table(fitted: Fitted) -> pd.DataFrame:
     """Differences between groups in people's own estimates, with Welch's 95% interval."""
-    from scipy.special import stdtrit
-
     frames = []
     for model, pair in product(fitted.fits, combinations(fitted.study.group_names, 2)):
         people = estimates_by_person(fitted, model)

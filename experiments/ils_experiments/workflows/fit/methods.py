@@ -1,5 +1,7 @@
 """The methods paragraph of `ils fit`, for a user to adapt."""
 
+import re
+
 from ils_experiments.inference import network
 from ils_experiments.inference.design import METHOD_SOURCES, METHOD_WORDS
 from ils_experiments.workflows.fit.findings import listed
@@ -26,10 +28,13 @@ def methods(checks: Checks) -> tuple[str, list[str]]:
     fitted, study, text, works = checks.fitted, checks.fitted.study, [], []
     if fitted.fits:
         sources = {name: fit.problem.model.source for name, fit in fitted.fits.items()}
-        named = listed(f"{name} ({own})" if own else name for name, own in sources.items())
+        named = listed(
+            f"{name} ({re.sub('[()]', '', own)})" if own else name for name, own in sources.items()
+        )
         text.append(f"We fitted {named} to the choices with ils-gym. {METHOD_WORDS[fitted.method]}")
         works += METHOD_SOURCES[fitted.method]
-    text.append(f"Outcomes were divided by {study.context.outcome_scale:g}.")
+    if study.context.outcome_scale != 1:
+        text.append(f"Outcomes were divided by {study.context.outcome_scale:g}.")
     if study.data.games is not None:
         text.append("Learning started afresh in each game, and a person's games shared parameters.")
     if study.data.forced is not None:

@@ -7,17 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from ils_experiments.evaluation import measures
-from ils_experiments.inference.estimates import Z_95, Estimates
+from ils_experiments.inference.estimates import Estimates
 from ils_experiments.inference.free_play import play_games
 from ils_experiments.jobs.parallel import Workers
 from ils_experiments.workflows.fit.fitted import Fitted
 from ils_experiments.workflows.fit.regressors import choice_probabilities
-from ils_experiments.workflows.fit.study import cohorts_of
 
 REPEATS = 20
-_BAND = 2.145  # SDs of 20 repeats that hold a new one 95% of the time: t(19)·√(1 + 1/20)
 _GAMES_AT_ONCE, _TRIALS_AT_ONCE = 200, 60_000
 
 
@@ -67,18 +66,17 @@ class Checks:
             frames.append(data.identities.iloc[person].assign(**columns).round(4))
         return pd.concat(frames, ignore_index=True)
 
-    def behaviour_table(self, pooled: bool = False) -> pd.DataFrame:
+    def behaviour_table(self) -> pd.DataFrame:
         """The task's measures, by model, group and block."""
-        data, observed, frames = self.fitted.study.data, self.observed.by_block, []
-        cohorts = cohorts_of(data, data.groups("none") if pooled else self.fitted.study.groups)
+        observed, frames = self.observed.by_block, []
         blocks = range(1, observed.shape[1] + 1)
         cells = pd.MultiIndex.from_product(
             [blocks, self.observed.names], names=["block", "measure"]
         )
         for name, (_, predicted) in self.predictions.items():
             checked = ~np.isnan(predicted).all(axis=(1, 2, 3))
-            for cohort in sorted(set(cohorts)):
-                who = checked & (cohorts == cohort).to_numpy()
+            for cohort, members in self.fitted.study.cohorts():
+                who = checked & members
                 frame = _summary(observed[who], predicted[who]).set_axis(cells).reset_index()
                 frames.append(pd.DataFrame({"model": name, "group": cohort} | dict(frame)))
         return pd.concat(frames).query("people > 0").reset_index(drop=True)
@@ -149,10 +147,18 @@ def _summary(observed: np.ndarray, predicted: np.ndarray) -> pd.DataFrame:
     people = pd.DataFrame(observed.reshape(-1, cells))
     means = _ratio(np.nansum(predicted, axis=0), (~np.isnan(predicted)).sum(axis=0))
     repeats = pd.DataFrame(means.reshape(-1, cells))
+    if len(repeats) > 1:  # where one more repeat would fall
+        band = _reach(repeats) * np.sqrt(repeats.count() + 1)
+    else:  # one step ahead, only the errors show how far off chance could take it
+        band = _reach(people - predicted.reshape(-1, cells))
     table = pd.DataFrame({"people": people.count()})
-    for name, mean, reach in (
-        ("observed", people.mean(), Z_95 * people.sem()),
-        ("predicted", repeats.mean(), _BAND * repeats.std()),
-    ):
+    for name, own, reach in (("observed", people, _reach(people)), ("predicted", repeats, band)):
+        mean = own.mean()
         table[name], table[f"{name}_low"], table[f"{name}_high"] = mean, mean - reach, mean + reach
     return table
+
+
+def _reach(values: pd.DataFrame) -> "pd.Series[float]":
+    """Half the width of each column's mean's 95% interval."""
+    reach: pd.Series[float] = values.sem() * stdtrit(values.count() - 1, 0.975)
+    return reach

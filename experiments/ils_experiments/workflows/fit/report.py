@@ -133,16 +133,17 @@ def _predictive(report: "Report", checks: Checks, table: pd.DataFrame, ranked: l
         report.text(
             f"The models cannot play freely, since {checks.why_not_free}. So this check is one "
             "step ahead: each choice is predicted from the person's real choices and outcomes "
-            "until then. That is an easier test. A model matches a block's mean when it lies in "
-            "people's 95% interval."
+            "until then. That is an easier test. A model matches people when their mean lies in "
+            "its 95% band, whose width comes from how much its errors vary between people."
         )
     else:
         report.text(
             f"Each fitted person played their own game {REPEATS} times, with no sight of the real "
             "choices. A model can predict the next choice well and still fail to behave as people "
-            "do. It matches a block's mean when people's lies in its 95% band."
+            "do. It matches people when their mean lies in its 95% band."
         )
-    if sentences := checks.fitted.study.played.task_sentences:
+    sentences = checks.fitted.study.played.task_sentences
+    if len(sentences) > 1 or not checks.why_not_free:
         report.text(" ".join(sentences))
     if table.empty:
         return

@@ -143,16 +143,15 @@ def _result(fitted: Fitted, regressors: bool, record: dict[str, Any]) -> draws.F
         made["regressors"] = partial(regressor_table, fitted)
     if fitted.network and fitted.fits:
         made["shortfall"] = partial(shortfall_table, fitted)
-    several_groups = len(study.group_names) > 1
     if fitted.has_posteriors:
         made["groups"] = partial(groups.posterior_table, fitted, groups.groups)
-        if several_groups:
+        if len(study.group_names) > 1:
             made["differences"] = partial(groups.posterior_table, fitted, groups.differences)
         if study.terms or study.sessions:
             made["effects"] = partial(groups.posterior_table, fitted, groups.effects)
         if study.sessions:
             made["reliability"] = partial(groups.posterior_table, fitted, groups.reliability)
-    elif several_groups and not study.doubt and any(f.problem.size for f in fitted.fits.values()):
+    elif fitted.has_parameters and study.has_few_groups and not study.doubt:
         made["contrasts"] = partial(groups.contrasts_table, fitted)
 
     posteriors = draws.draws_of(fitted)

@@ -1,6 +1,6 @@
 """A Dataset made ready for fitting: who is who, and what the models know of the task."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -17,6 +17,8 @@ from ils_experiments.inference.sample import Sample
 from ils_experiments.inference.soundness import uses_max_total
 from ils_experiments.workflows.fit.covariates import Term, terms_of
 from ils_gym import InputError
+
+MOST_GROUPS = 12  # that are shown one by one
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,8 @@ class Study:
         except InputError as error:
             participant, doubt = np.arange(len(data.people)), str(error)
         groups, sessions = _groups(data, group, participant), _sessions(data)
-        terms = terms_of(data, covariates, pd.factorize(cohorts_of(data, groups))[0])
+        cells = groups.labels.astype(str) + "\n" + (data.people["session"] if sessions else "")
+        terms = terms_of(data, covariates, pd.factorize(cells)[0])
         return cls(data, as_played(data), groups, participant, sessions, terms, doubt)
 
     @property
@@ -49,6 +52,21 @@ class Study:
     @property
     def group_sizes(self) -> "pd.Series[int]":
         return pd.Series(self.participant).groupby(self.groups.labels).nunique()
+
+    @property
+    def has_few_groups(self) -> bool:
+        return 1 < len(self.group_names) <= MOST_GROUPS
+
+    def cohorts(self) -> Iterator[tuple[str, np.ndarray]]:
+        """Each group in each session, and which rows it has. No person is in one twice."""
+        labels = self.groups.labels if self.has_few_groups else self.data.groups("none").labels
+        for group in labels.cat.categories:
+            members = (labels == group).to_numpy()
+            if not self.sessions:
+                yield group, members
+            for session in self.sessions:
+                attended = (self.data.people["session"] == session).to_numpy()
+                yield f"{group}, session {session}", members & attended
 
     @cached_property
     def cues(self) -> dict[str, np.ndarray]:
@@ -142,12 +160,6 @@ def _groups(data: Dataset, wanted: GroupColumns, participant: np.ndarray) -> Gro
         f"{' or '.join(groups.columns)} between sessions, so that cannot make groups. "
         "Give it as --covariate."
     )
-
-
-def cohorts_of(data: Dataset, groups: Groups) -> "pd.Series[str]":
-    """Each row's group and session. No person is in one of these twice."""
-    labels = groups.labels.astype(str)
-    return labels + ", session " + data.people["session"] if data.has_sessions else labels
 
 
 def _sessions(data: Dataset) -> list[str]:

@@ -63,8 +63,8 @@ def _parameter_findings(recovery: pd.DataFrame) -> Iterator[str]:
     ]
     if named:
         yield f"This design cannot measure {'; '.join(named)}."
-        yield f"Their fitted and true values correlate below {MEASURABLE}, as in the brackets."
-        yield "Try more trials, narrower bounds, or fixing one of them."
+        yield f"In brackets is the correlation of fitted and true values; {MEASURABLE} is enough."
+        yield "Try more trials, narrower bounds, or fixing a parameter."
     elif len(settled):
         yield (
             f"This design measures every parameter of {', '.join(settled['model'].unique())}: "
