@@ -111,7 +111,7 @@ def test_interleaved_games_and_forced_trials_by_hand():
     left = fits.tables["predictive"].query("action == 0")  # by the place in a game
     assert left["observed"].tolist() == [0, 1, 0]
     assert left["predicted"].tolist() == pytest.approx([0.5, 0.5, 1 - chances[3]], abs=1e-4)
-    assert "One step ahead" in fits.summary
+    assert "one step ahead" in fits.summary
     free = fit(trials, models="q-learning", holdout=True).iloc[0]
     assert free["bic"] == pytest.approx(2 * free["nll"] + 2 * log(4))
     assert free["holdout_chance"] == pytest.approx(-log(2))
