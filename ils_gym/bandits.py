@@ -12,7 +12,8 @@ import numpy as np
 from ils_gym import checks
 from ils_gym.chance import splitmix64
 from ils_gym.measures import Games, Measure
-from ils_gym.task import Named, Step, Task, Value, Values, by_copy, pick, uniform
+from ils_gym.task import Named, Step, Task
+from ils_gym.values import Value, Values, by_copy, pick, uniform
 from ils_gym.words import figure, listed
 
 MAX_ARMS = len(ascii_uppercase)

@@ -14,7 +14,8 @@ from zlib import crc32
 import numpy as np
 
 from ils_gym import varying
-from ils_gym.task import Task, Value, Values, uniform
+from ils_gym.task import Task
+from ils_gym.values import Value, Values, uniform
 
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
 _EPISODE_STRIDE = np.uint64((int(_STRIDE) << 32) % 2**64)

@@ -12,7 +12,7 @@ from ils_gym import varying
 from ils_gym.chance import Dealer, drawn_keywords, later_keys, new_keys
 from ils_gym.registry import Rules
 from ils_gym.shell import RENDER_MODES, TaskShell
-from ils_gym.task import Values
+from ils_gym.values import Values
 
 _TRIALS_AHEAD = 1024  # dealt at once, to spread the cost of NumPy calls over many episodes
 

@@ -11,7 +11,8 @@ import numpy as np
 from ils_gym import checks
 from ils_gym.measures import Games, Measure
 from ils_gym.piles import MAX_CARDS, piles_of
-from ils_gym.task import Named, Step, Task, Value, Values, lookup, uniform
+from ils_gym.task import Named, Step, Task
+from ils_gym.values import Value, Values, lookup, uniform
 from ils_gym.words import figure
 
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from ils_gym import checks
 from ils_gym.measures import Games
-from ils_gym.task import Named, Step, Task, Value, Values, lookup
+from ils_gym.task import Named, Step, Task
+from ils_gym.values import Value, Values, lookup
 from ils_gym.words import figure, percent
 
 MAX_WINDOW = 1000

@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 
 from ils_gym.checks import InputError
-from ils_gym.task import Value, lookup
+from ils_gym.values import Value, lookup
 
 _BITS = 15
 _PLACE = MAX_CARDS = 2**_BITS - 1

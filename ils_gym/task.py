@@ -1,92 +1,30 @@
 """What a task is: checked keywords, and rules that work on Python numbers and arrays alike."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping
-from copy import copy
-from dataclasses import dataclass, fields, replace
-from functools import lru_cache, partial
+from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
 
-from ils_gym import varying
-from ils_gym.checks import MAX_AMOUNT, MIN_AMOUNT, Drawn, InputError, check_number, unknown
+from ils_gym.checks import MAX_AMOUNT, MIN_AMOUNT, InputError, check_number
+from ils_gym.keywords import Keywords
 from ils_gym.measures import Games, Measure, action_shares, staying
+from ils_gym.values import Value, Values, happens, lookup, uniform
 from ils_gym.words import figure, listed
 
-# A Python number in the single env, and an array with one entry per copy in the vector env.
-Value: TypeAlias = Any
-Values: TypeAlias = tuple[Value, ...]
+# What users' own tasks are written with.
+__all__ = ["Named", "Step", "Task", "Value", "Values", "happens", "lookup", "uniform"]
+
 # An observation or an info of one player, by name and in the task's own units.
 Named: TypeAlias = Mapping[str, Any]
 # The next state, what the player sees, the reward, and the info.
 Step: TypeAlias = tuple[Values, Values, Value, dict[str, Value]]
 
-# glibc hands freed memory back to the system, and faults it in again on the next step, until it
-# has seen one large block freed (see mallopt(3)). That would cost batched loops a fifth of their
-# time. This block is never touched, so it costs nothing.
-np.empty(2**24, np.uint8)
-
-
-def lookup(table: np.ndarray, index: Value) -> Value:
-    """`table[index]`, keeping Python numbers out of NumPy's slower scalar types."""
-    return table.item(index) if type(index) is int else table.take(index)
-
-
-def copied(value: Value) -> Value:
-    """For an info entry that is also part of the state."""
-    return value if type(value) is float else value.copy()
-
-
-def anyone(flags: Value) -> bool:
-    """Whether a flag is set in any copy, for work that most trials can skip."""
-    return flags if type(flags) is bool else bool(flags.item(flags.argmax()))
-
-
-def by_copy(table: np.ndarray, index: np.ndarray) -> np.ndarray:
-    """`table[index]`, where the table may have a column for each copy."""
-    if table.ndim == 1:
-        return table.take(index, mode="clip")  # none needs clipping, and none is checked
-    if index.shape[-1] == 1:
-        return table.take(index[..., 0], axis=0)
-    cells: np.ndarray = index * np.intp(table.shape[1]) + _each_copy(table.shape[1])
-    return table.take(cells)
-
-
-def pick(amounts: Value, action: Value) -> Value:
-    """The action's amount: from a list, or from an array of (actions, copies)."""
-    if type(amounts) is list:
-        return amounts[action]
-    copies = amounts.shape[1]
-    return amounts.take(action * copies + _each_copy(copies)).astype(float, copy=False)
-
-
-_each_copy = lru_cache(maxsize=8)(np.arange)
-
-
-def uniform(draw: np.ndarray) -> np.ndarray:
-    """A task's draws are random 64-bit integers. This spreads them evenly over (0, 1)."""
-    shares = draw.astype(float)
-    shares *= 2.0**-64 * (1 - 2.0**-52)  # keeps the largest draws from rounding up to 1
-    shares += 0.5
-    return shares
-
-
-def happens(draw: np.ndarray, probability: Value) -> np.ndarray:
-    """`uniform(draw) < probability`, with no conversion where all copies have one probability."""
-    if isinstance(probability, np.ndarray) and probability.ndim:
-        return np.asarray(uniform(draw) < probability)
-    return draw < int(float(probability) * 2.0**64) - 2**63
-
-
-def _require_whole(name: str, numbers: list[Any]) -> None:
-    if not all(isinstance(number, int) for number in numbers):
-        raise InputError(f"{name} takes whole numbers, not {numbers}.")
-
 
 @dataclass(kw_only=True)
-class Task(ABC):
+class Task(Keywords):
     """A task's rules. The dataclass fields are its keywords.
 
     A state is a tuple of values, or of tuples of values. `step` changes nothing in place, and no
@@ -95,8 +33,6 @@ class Task(ABC):
 
     outcome_scale: float = 1.0  # cognitive models divide wins and losses by this
     initial_expectancy: float = 0.0
-    # The keywords that were given as a range or per copy. Their own fields hold their upper ends.
-    varying: Mapping[str, Any] | None = None
 
     draws: ClassVar[int] = 0  # per trial; see `uniform` and `happens`
     ordered_actions: ClassVar[bool] = False
@@ -113,89 +49,13 @@ class Task(ABC):
     graphs: ClassVar[dict[str, str]] = {"action": "choice", "win": "win", "loss": "loss"}
     always_pays = False  # every trial wins something, and loses nothing
     drifts = False  # the site changes: `luck` adds its value after each trial, as a last item
-    _in_use = False
 
     def __post_init__(self) -> None:
         check_number("outcome_scale", self.outcome_scale, MIN_AMOUNT, MAX_AMOUNT)
         check_number("initial_expectancy", self.initial_expectancy, -MAX_AMOUNT, MAX_AMOUNT)
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        if self._in_use and not name.startswith("_"):
-            raise InputError(
-                f"A task cannot be changed once it is made. Make a new env with {name}=..., or "
-                f'for a new number in each episode, with {name}={{"range": [low, high]}}.'
-            )
-        super().__setattr__(name, value)
-
-    @classmethod
-    def create(cls, **keywords: Any) -> Self:
-        """The task with these keywords, any of which may vary (see `ils_gym.varying`)."""
-        valid = [field.name for field in fields(cls) if field.name != "varying"]
-        if isinstance(keywords.get("varying", ()), Mapping | None):  # as `asdict` gives it
-            keywords |= keywords.pop("varying") or {}
-        for name in keywords:
-            if name in valid:
-                continue
-            if name in cls.__annotations__ and "__dataclass_fields__" not in vars(cls):
-                raise InputError(f"To take {name}, {cls.__name__} needs @dataclass(kw_only=True).")
-            raise unknown("task keyword", name, valid)
-        spread = {name: value for name, value in keywords.items() if varying.varies(value)}
-        highest = {name: varying.ends(name, value, max) for name, value in spread.items()}
-        task = cls(**keywords | highest, varying=spread or None)
-        for name in spread:
-            task._check_can_vary(name)
-        task._in_use = True
-        return task
-
-    @property
-    def keywords(self) -> dict[str, Any]:
-        """Every keyword, such that `create` makes this task again."""
-        given = {field.name: getattr(self, field.name) for field in fields(self) if field.init}
-        spread: dict[str, Any] = dict(given.pop("varying") or {})
-        return given | spread
-
-    def changed(self, **keywords: Any) -> Self:
-        """A new task, with some keywords changed."""
-        return self.create(**self.keywords | keywords)
-
-    def for_copies(self, values: Mapping[str, Any]) -> Self:
-        """These rules, where the varying keywords are arrays with a value for each copy."""
-
-        def marked(value: Any) -> Any:
-            if isinstance(value, list):
-                return list(map(marked, value))
-            return value.view(Drawn) if isinstance(value, np.ndarray) else value
-
-        twin = copy(self)
-        state = vars(twin)
-        state.update({name: marked(x) for name, x in values.items()}, varying=None, _in_use=False)
-        twin.__post_init__()
-        state.update({name: np.asarray(x) for name, x in state.items() if isinstance(x, Drawn)})
-        return twin
-
-    def is_whole(self, keyword: str) -> bool:
-        annotation = str(next(field.type for field in fields(self) if field.name == keyword))
-        return "int" in annotation and "float" not in annotation
-
-    def _lowest(self) -> Self:
-        lows = {name: varying.ends(name, x, min) for name, x in (self.varying or {}).items()}
-        return replace(self, varying=None, **lows)
-
-    def _check_can_vary(self, name: str) -> None:
-        lowest = self._lowest()  # which checks the lower ends
-        if self.is_whole(name):
-            varying.ends(name, self.keywords[name], partial(_require_whole, name))
-        two = np.array([getattr(lowest, name), getattr(self, name)]).T
-        try:
-            twin = self.for_copies({name: list(two) if two.ndim > 1 else two})
-            same = (twin.horizon, twin.n_actions) == (self.horizon, self.n_actions)
-        except (TypeError, ValueError):
-            same = False
-        if not same or name in ("outcome_scale", "initial_expectancy"):
-            raise InputError(
-                f"{name} must be the same in every episode and copy. To mix its values, make an "
-                "env for each."
-            )
+    def _shared_by_copies(self) -> tuple[Any, ...]:
+        return self.horizon, self.n_actions, self.outcome_scale, self.initial_expectancy
 
     @property
     @abstractmethod
@@ -327,7 +187,7 @@ class Task(ABC):
         """An observation is trials played and then the features, each divided by its scale."""
         tops = self.features
         if self.varying:
-            tops = {name: max(top, tops[name]) for name, top in self._lowest().features.items()}
+            tops = {name: max(top, tops[name]) for name, top in self.at_end(min).features.items()}
         scales = {name: top if top >= MIN_AMOUNT else 1.0 for name, top in tops.items()}
         return {"trial": self.horizon} | scales
 

@@ -15,7 +15,8 @@ from ils_gym.checks import MAX_COPIES, InputError, check_whole, unknown
 from ils_gym.env import TaskEnv
 from ils_gym.registry import Rules
 from ils_gym.shell import TaskShell
-from ils_gym.task import Task, Value, Values
+from ils_gym.task import Task
+from ils_gym.values import Value, Values
 
 Info: TypeAlias = dict[str, Any]
 VectorStep: TypeAlias = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]
