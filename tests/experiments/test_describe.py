@@ -1,5 +1,6 @@
 import json
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from ils_experiments import describe, simulate
+from ils_experiments import describe, fit, simulate
 from ils_experiments.workflows.describe import statistics
 from ils_gym import InputError
 
@@ -142,3 +143,30 @@ def test_bad_input(ils, options, expected):
     table.assign(age=table.index // 4).to_csv("lab.csv", index=False)
     assert expected in ils("describe", "lab.csv", *options.split(), fails=True)
     assert not Path("results").exists()
+
+
+def test_the_worked_example_goes_from_open_data_to_group_differences(ils, shared, monkeypatch):
+    monkeypatch.setenv("ILS_DATA", str(shared / "data"))
+    ils("data", "bandit101", "--out", "bandit.csv")
+    result = describe("bandit.csv")
+
+    with ZipFile(shared / "data/dezfouli2019.csv.zip") as archive:
+        raw = pd.read_csv(archive.open("choices_diagno.csv"))  # its `trial` is the game
+    last = raw.groupby(["ID", "trial"])[["key", "reward"]].shift()
+    stayed = (
+        (raw["key"] == last["key"])[last["reward"] == 0].groupby([raw["diag"], raw["ID"]]).mean()
+    )
+    expected = stats.ttest_ind(stayed["Bipolar"], stayed["Healthy"], equal_var=False)
+    found = result.tables["differences"].set_index(["measure", "group", "minus"])
+    row = found.loc["stay_after_loss", "Bipolar", "Healthy"]
+    assert (row["ci_low"], row["ci_high"]) == pytest.approx(expected.confidence_interval())
+    page = (Path(__file__).parents[2] / "docs/worked-example.md").read_text(encoding="utf-8")
+    assert result.summary.splitlines()[-1] in " ".join(page.replace("> ", "").split())
+
+    # The page's hierarchical fit, on a part of the data and far too briefly to converge.
+    trials = pd.read_csv("bandit.csv").query("trial <= 20")
+    some = trials["participant"].isin(result.groupby("group").head(5)["participant"])
+    fitted = fit(trials[some], models="q-learning+stickiness", method="hierarchical", sweeps=20)
+    differences = fitted.tables["differences"].query("parameter == 'stickiness'")
+    assert list(differences["minus"]) == ["Depression", "Healthy", "Healthy"]
+    assert (differences["ci_low"] < differences["ci_high"]).all()
