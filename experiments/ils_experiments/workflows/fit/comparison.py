@@ -36,7 +36,7 @@ def comparison_table(fitted: Fitted, fits: pd.DataFrame) -> pd.DataFrame:
         table[name] = totals[name].sum(min_count=1)
     if "new_people_nll" in fits:
         table = table.join(_new_people(totals, np.log(fitted.study.context.n_actions)))
-    if fitted.method == "hierarchical":
+    if fitted.method == "hierarchical" and fitted.fits:
         table = table.join(_sampling(fitted, totals["nll"].index))
     if fitted.held_out:
         table = table.join(_held_out(totals))

@@ -198,7 +198,8 @@ def _clear(rows: pd.DataFrame) -> list[Any]:
 
 
 def _size(row: Any, value: float) -> str:
-    return with_interval(abs(value), *sorted(map(abs, (row.ci_low, row.ci_high))), _INTERVAL)
+    low, high = sorted((abs(row.ci_low), abs(row.ci_high)))
+    return with_interval(abs(value), low, high, _INTERVAL)
 
 
 def _how_many(clear: int, rows: int, what: str) -> Iterator[str]:

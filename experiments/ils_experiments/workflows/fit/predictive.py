@@ -148,7 +148,7 @@ def _summary(observed: np.ndarray, predicted: np.ndarray) -> pd.DataFrame:
     means = _ratio(np.nansum(predicted, axis=0), (~np.isnan(predicted)).sum(axis=0))
     repeats = pd.DataFrame(means.reshape(-1, cells))
     if len(repeats) > 1:  # where one more repeat would fall
-        band = _reach(repeats) * np.sqrt(repeats.count() + 1)
+        band = _reach(repeats).mul((repeats.count() + 1) ** 0.5)
     else:  # one step ahead, only the errors show how far off chance could take it
         band = _reach(people - predicted.reshape(-1, cells))
     table = pd.DataFrame({"people": people.count()})

@@ -79,6 +79,11 @@ def fit(
         method = "hierarchical" if covariates or (with_network and cognitive) else "ml"
     if covariates and method == "ml":
         raise InputError("Covariates are part of the hierarchical model. Leave out --method ml.")
+    if (covariates or fixed or bounds or regressors) and with_network and not cognitive:
+        raise InputError(
+            "The network has no parameters for --covariate, --fix, --bound or --regressors. "
+            "Add a cognitive model, or leave that option out."
+        )
 
     with claim_folder(out, [*(f"{name}.csv" for name in _TABLES), *_OTHER_FILES], overwrite):
         data = read_dataset(
@@ -139,7 +144,7 @@ def _result(fitted: Fitted, regressors: bool, record: dict[str, Any]) -> draws.F
     made: dict[str, Any] = dict.fromkeys(_TABLES)
     made["fits"], made["comparison"] = fits, partial(comparison_table, fitted, fits)
     made["predictive"], made["behaviour"] = checks.shares_table, checks.behaviour_table
-    if regressors and fitted.fits:
+    if regressors:
         made["regressors"] = partial(regressor_table, fitted)
     if fitted.network and fitted.fits:
         made["shortfall"] = partial(shortfall_table, fitted)
