@@ -758,6 +758,21 @@ def test_questions_cannot_be_skipped_and_their_answers_become_columns(site, data
     assert row[["age", "home", "worry", "remarks"]].tolist() == [20.5, "<hills>", 4, f"'{remarks}"]
 
 
+def test_whoever_leaves_at_the_final_questions_is_told_apart(site, data):
+    app = site(QUESTIONS)
+    assert status(data)["started"].tolist() == [0]
+    stays, _ = (
+        Person(app).send("agree").answer(age="20", home="plain").choose("A") for _ in range(2)
+    )
+    stays.answer(worry="4")
+    arms, trials = status(data), export(data)
+    assert arms[["started", "finished", "completed"]].to_numpy().tolist() == [[2, 2, 1]]
+    assert trials[["finished", "completed"]].to_numpy().tolist() == [[True, True], [True, False]]
+    assert (trials["completion_code"] != "").tolist() == [True, False]
+    for result in (arms, trials):
+        assert "1 left the final questions unanswered" in result.summary
+
+
 def test_the_longest_answer_fits_a_request(site, data):
     person = Person(site(QUESTIONS)).send("agree").answer(age="20", home="plain").choose("A")
     assert "at most 2,000" in person.answer(worry="1", remarks="語" * 2001).text

@@ -349,7 +349,11 @@ def test_taps_count_as_keys_do(page, serve, data):
         page.get_by_role("button", name=f"Deck {deck}").tap()
     page.keyboard.type("ab")
     await_trial(page, 9)
-    assert export(data)["action"].tolist() == [0, 1, 2, 3, 3, 3, 0, 1]
+    for _ in range(2):  # the clock stands still
+        page.get_by_role("button", name="Deck C").tap()
+    page.keyboard.type("cc")
+    await_trial(page, 13)
+    assert export(data)["action"].tolist() == [0, 1, 2, 3, 3, 3, 0, 1, 2, 2, 2, 2]
 
 
 def test_keys_work_on_russian_and_azerty_layouts(page, serve, data):

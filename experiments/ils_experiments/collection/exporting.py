@@ -48,10 +48,14 @@ def export(
 def status(data: PathLike) -> Result:
     """How many people have started and finished in each arm. The server may still be running."""
     with reading(data) as database:
-        counts, texts = count_people(database), _texts(database)
+        counts, texts, design = count_people(database), _texts(database), read_design(database)
+        people = _people(_games(database, design, None), design)
     arms = pd.DataFrame([{"arm": arm, **count._asdict()} for arm, count in counts.items()])
     if arms.empty:
         raise InputError(f"{data} holds no study yet.")
+    if "completed" in people:
+        completed = people.groupby("arm")["completed"].sum().reindex(arms["arm"], fill_value=0)
+        arms.insert(3, "completed", completed.to_numpy())
     record = run_record("status", {"data": data})
     tables = {"arms": arms, "texts": texts}
     return Result.of(Contents("A study's progress", record, tables, _status_findings))
@@ -62,7 +66,8 @@ def _export_findings(tables: Tables) -> list[str]:
     finished, played = people["finished"].sum(), trials["participant"].nunique()
     findings = [
         f"People: {finished:,} finished, {played - finished:,} part of the way, "
-        f"{len(people) - played:,} yet to make a choice."
+        f"{len(people) - played:,} yet to make a choice.",
+        *_without_code(people),
     ]
     if early := trials["early"].sum():
         findings.append(
@@ -74,7 +79,18 @@ def _export_findings(tables: Tables) -> list[str]:
 
 def _status_findings(tables: Tables) -> list[str]:
     arms = tables["arms"]
-    return [f"People: {arms['started'].sum():,} started, {arms['finished'].sum():,} finished."]
+    counts = f"People: {arms['started'].sum():,} started, {arms['finished'].sum():,} finished."
+    return [counts, *_without_code(arms)]
+
+
+def _without_code(table: pd.DataFrame) -> list[str]:
+    waiting = table["finished"].sum() - table.get("completed", table["finished"]).sum()
+    if not waiting:
+        return []
+    return [
+        f"Of those who finished the game, {waiting:,} left the final questions unanswered so far, "
+        "and got no completion code. The column `completed` leaves them out."
+    ]
 
 
 def _games(
@@ -102,6 +118,7 @@ def _people(games: Sequence[sqlite3.Row], design: Mapping[str, Any]) -> pd.DataF
                 "arm": game["arm"],
                 "condition": arm["condition"],
                 "finished": finished,
+                **({"completed": complete} if design["after"] else {}),
                 "completion_code": game["completion_code"] if complete else "",
                 "started": pd.Timestamp(int(game["started"]), unit="s", tz="UTC").isoformat(),
                 "task": arm["task"],

@@ -40,7 +40,7 @@ _QUESTION_KEYS = {
 _EXPORTED = (
     *("participant", "trial", "action", "share", "typed_amount", "response_time", "early", "arm"),
     *("condition", "finished", "completion_code", "started", "task", "task_settings", "seed"),
-    *("consent_version", "instructions_version"),
+    *("completed", "consent_version", "instructions_version"),
 )
 _KINDS = {
     str: "text in quotes",

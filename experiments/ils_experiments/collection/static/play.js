@@ -5,7 +5,7 @@
 const RETRY_MS = 1000;
 const TIMEOUT_MS = 15000;
 const REACTION_MS = 100; // nobody responds to a result faster than this
-const DOUBLE_CLICK_MS = 150; // nobody chooses twice faster than this
+const DOUBLE_CLICK_MS = 150; // a mouse's second click this soon is habit, and no second choice
 const SETTLE_MS = 700; // for so long, a click on a new page may have been meant for the last one
 const MAX_UNANSWERED = 8;
 const AWAY_MS = 10 * 60 * 1000; // after this, somebody else may be at the computer
@@ -191,13 +191,15 @@ document.addEventListener("beforeinput", ({ target }) => {
 });
 
 // The second half of a double click must not play the next trial, or answer the next page.
+// Within a page, every tap counts, as every key press does.
 document.addEventListener("click", (event) => {
   const button = event.target.closest("button");
   if (!button || event.detail === 0) return; // a key
   const since = event.timeStamp - lastClick.at;
   const near = Math.hypot(event.x - lastClick.x, event.y - lastClick.y) < 30;
-  const mayBeSecond = event.detail > 1 || (event.pointerType === "touch" && near);
-  const doubled = button === lastClick.button && since < DOUBLE_CLICK_MS;
+  const isTap = event.pointerType === "touch";
+  const mayBeSecond = event.detail > 1 || (isTap && near);
+  const doubled = !isTap && button === lastClick.button && since < DOUBLE_CLICK_MS;
   const stray = main !== lastClick.main && since < SETTLE_MS;
   if (mayBeSecond && (doubled || stray)) {
     event.preventDefault();
