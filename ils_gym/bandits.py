@@ -234,7 +234,7 @@ class ReversalLearning(Bandit):
 
     def reversals(self, trial: np.ndarray) -> np.ndarray:
         """How many times the chances have moved on, after `trial` trials."""
-        return 0 * trial if self.reverse_every is None else trial // self.reverse_every
+        return np.zeros_like(trial) if self.reverse_every is None else trial // self.reverse_every
 
     def site(self, draw: np.ndarray) -> np.ndarray:
         """Each arm's chance at the start."""
@@ -251,7 +251,8 @@ class ReversalLearning(Bandit):
 
     def first_arms(self, action: np.ndarray) -> np.ndarray:
         """For (trials, games) of actions, the arm that began with the chosen one's chance."""
-        return (action - self.reversals(np.arange(len(action))[:, None])) % self._arms
+        moves = self.reversals(np.arange(len(action))[:, None])
+        return np.asarray((action - moves) % self._arms)
 
     def tallies(self, games: Games) -> tuple[np.ndarray, np.ndarray]:
         """Wins and misses, of (arms, games), under the chance that each arm began with."""

@@ -16,17 +16,17 @@ _LONGEST_BLOCK, _SAMPLE = 300, 200  # reversal times that are searched, on this 
 
 def explain_restless(task: RestlessBandit, games: Games) -> Explanation:
     action, net = games["action"], games["win"] - games["loss"]
-    unit, why = _points(net)
+    walk = task.changed(payoffs=None) if task.n_actions == WALK_ARMS else None
+    unit, why = _points(walk, action, net)
     units = findings.rough_units(net, unit)
     net = net / unit if unit > 0 else net
     reason = (
         "too little is on record of what their other arms would have paid, and their wins do not "
         "wander as the task's do"
     )
-    walk = task.changed(payoffs=None) if task.n_actions == WALK_ARMS else None
     found = [Found(None, reason, walk)] * action.shape[1]
     left = np.ones(action.shape[1], bool)
-    as_named = task.drifts and unit == 1
+    named_unit = 1.0
 
     if task.payoffs is not None:
         table = np.array(task.payoffs, float)
@@ -38,24 +38,23 @@ def explain_restless(task: RestlessBandit, games: Games) -> Explanation:
             found = [
                 own if unexplained else given for own, unexplained in zip(found, left, strict=True)
             ]
-            as_named = bool(close(size * unit, 1))
+            named_unit = 1 / size if size > 0 else 1
     for game, rebuilt in _tables(task, games, unit if unit > 0 else 1, np.flatnonzero(left)):
         found[game], left[game] = rebuilt, False
     if walk and left.any() and _wanders(walk, action[:, left], net[:, left]):
-        for game in np.flatnonzero(left):
+        for game in np.flatnonzero(left).tolist():
             found[game] = Found(walk, "random walks like the task's, each their own")
-    return Explanation(unit, why, found, units, as_named)
+    return Explanation(unit, why, found, units, named_unit)
 
 
-def _points(net: np.ndarray) -> tuple[float, str]:
+def _points(walk: RestlessBandit | None, action: np.ndarray, net: np.ndarray) -> tuple[float, str]:
+    """Whole points are known by reaching the upper half of their range, or by the walk."""
     amounts = np.unique(np.abs(net[~np.isnan(net)]))
     top = float(largest(amounts))
     gaps = np.diff(amounts)
     step = gaps[gaps > 1e-6 * top].min(initial=top)
-    if (
-        MOST_WIN / 2 < top / step < MOST_WIN + 0.5
-        and close(amounts / step, np.rint(amounts / step)).all()
-    ):
+    whole = top / step < MOST_WIN + 0.5 and close(amounts / step, np.rint(amounts / step)).all()
+    if whole and (top / step > MOST_WIN / 2 or (walk and _wanders(walk, action, net / step))):
         return tidy(step), f"a point is worth {tidy(step):,.7g}, and a win has up to {MOST_WIN}"
     return tidy(top / MOST_WIN), "that is the largest outcome"
 
@@ -73,7 +72,7 @@ def _tables(
         trials = np.arange(np.flatnonzero(seen.any(axis=0)).max() + 1)
         if seen[:, trials].mean() >= _LEAST_SEEN and seen.any(axis=1).all():
             filled = [
-                np.interp(trials, *np.nonzero(at), row[at])
+                np.interp(trials, np.flatnonzero(at), row[at])
                 for row, at in zip(table, seen, strict=True)
             ]
             rebuilt = task.changed(payoffs=np.transpose(filled).tolist(), trials=len(trials))
@@ -115,14 +114,14 @@ def explain_reversal(task: ReversalLearning, games: Games) -> Explanation:
     if regular.any():
         own = {name: games[name][:, regular] for name in ("action", "win")}
         schedule = _schedule(task.changed(penalty=penalty), own)
-        for game in np.flatnonzero(regular):
+        for game in np.flatnonzero(regular).tolist():
             found[game] = schedule if schedule.task else schedule._replace(measured_by=stand_in)
     if "payoffs" in games:
         table = RestlessBandit.create(payoffs=[[0] * task.n_actions], reward_scale=1)
         left = np.flatnonzero([own.task is None for own in found])
         for game, rebuilt in _tables(table, games, unit, left):
             found[game] = rebuilt
-    return Explanation(unit, why, found, units, unit == 1)
+    return Explanation(unit, why, found, units)
 
 
 def _schedule(task: ReversalLearning, games: Games) -> Found:

@@ -26,7 +26,13 @@ class Explanation(NamedTuple):
     why: str
     found: list[Found]  # for each game
     units: np.ndarray  # each game's own unit, where that is clear, or else NaN
-    as_named: bool = False  # whether the amounts are those of the task's own keywords
+    named_unit: float = 1.0  # the unit that the task's own keywords pay in
+
+    @property
+    def times_named(self) -> float:
+        """The data's amounts, as a multiple of those of the task's own keywords."""
+        ratio = self.unit / self.named_unit
+        return 1.0 if close(ratio, 1, 0.006) else float(f"{ratio:.6g}")
 
 
 def close(first: Value, second: Value, margin: Value = 0.0) -> np.ndarray:

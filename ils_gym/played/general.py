@@ -14,6 +14,7 @@ from ils_gym.played.findings import (
     close,
     largest,
     lingers,
+    middle,
     rough_units,
     tidy,
 )
@@ -21,6 +22,7 @@ from ils_gym.task import Task
 
 _REPLAYED_TRIALS = 100_000  # at least, so that rare amounts turn up
 _FEW_AMOUNTS = 50  # a task that pays more amounts than this is taken to pay any
+_ROUND = np.array([1, 2, 2.5, 5, 10])
 _ADVICE = "pass the keywords that they played with"
 
 
@@ -34,27 +36,54 @@ def explain(task: Task, games: Games) -> Explanation:
         games = {name: values[: task.horizon] for name, values in games.items()}
     net = games["win"] - games["loss"]
     action, replayed = _replay(task, games["action"])
-    paid, possible = (np.unique(x[~np.isnan(x)].astype(np.float32)) for x in (net, replayed))
     ratio = tidy(float(largest(np.abs(net)) / largest(np.abs(replayed))))
+    unknown = np.full(count, np.nan)
 
-    for unit in (1.0, ratio):
-        if not task.draws:
-            known = ~np.isnan(replayed[:, :count])
-            fits = close(net / unit, replayed[:, :count])[known].all()
-        elif len(possible) <= _FEW_AMOUNTS:
-            fits = close(paid[:, None] / unit, possible).any(axis=1).all()
-        else:
-            fits = unit == 1 and 0.5 < np.nanmean(np.abs(net)) / np.nanmean(np.abs(replayed)) < 2
-        if fits:
-            found = Found(task, "the task as it was named")
-            if task.draws and _pays_otherwise(net / unit, games["action"], replayed, action):
-                found = Found(None, f"their choices paid more or less than usual; {_ADVICE}", task)
-            why = "that makes them the amounts that the task pays"
-            return Explanation(unit, why, [found] * count, np.full(count, np.nan), unit == 1)
+    paid, possible = (np.unique(x[~np.isnan(x)].astype(np.float32)) for x in (net, replayed))
+    if not task.draws:
+        same = replayed[:, :count]
+        units = [unit for unit in (1.0, ratio) if close(net / unit, same)[~np.isnan(same)].all()]
+    elif len(possible) <= _FEW_AMOUNTS:
+        # The largest amount on record need not be the task's largest, which may be rare.
+        tops = largest(np.abs(net)) / np.unique(np.abs(possible[possible != 0]))[::-1]
+        units = [
+            unit
+            for unit in (1.0, *map(tidy, tops))
+            if close(paid[:, None] / unit, possible).any(axis=1).all()
+        ]
+    else:
+        units = [_round_unit(net, replayed)]
+        if np.isnan(units[0]):
+            why = "they are no round multiple of what the task pays"
+            return Explanation(np.nan, why, [_not_paid(task)] * count, unknown)
 
-    found = Found(None, f"their outcomes are not those that the task pays; {_ADVICE}", task)
-    why = "that makes the largest outcome as large as the task's"
-    return Explanation(ratio, why, [found] * count, rough_units(net, ratio))
+    if not units:
+        why = "that makes the largest outcome as large as the task's"
+        return Explanation(ratio, why, [_not_paid(task)] * count, rough_units(net, ratio))
+    why = "that makes them the amounts that the task pays"
+    for unit in units[:1] if units[0] == 1 else units:
+        if not (task.draws and _pays_otherwise(net / unit, games["action"], replayed, action)):
+            return Explanation(
+                unit, why, [Found(task, "the task as it was named")] * count, unknown
+            )
+    found = Found(None, f"their choices paid more or less than usual; {_ADVICE}", task)
+    return Explanation(units[0], why, [found] * count, unknown)
+
+
+def _not_paid(task: Task) -> Found:
+    return Found(None, f"their outcomes are not those that the task pays; {_ADVICE}", task)
+
+
+def _round_unit(net: np.ndarray, replayed: np.ndarray) -> float:
+    """For a task that pays any amount: 1, or a round factor that fits the large ones, or NaN."""
+    theirs, usual = (np.abs(x[np.abs(x) > 0]) for x in (net, replayed))
+    if not len(theirs):
+        return np.nan
+    ratio = np.quantile(theirs, 0.9) / np.quantile(usual, 0.9)
+    if 1 / 1.6 < ratio < 1.6:
+        return 1.0
+    factors = _ROUND * 10 ** np.floor(np.log10(ratio))
+    return tidy(middle(factors[close(ratio, factors, 0.1 * factors)]))
 
 
 def _replay(task: Task, action: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

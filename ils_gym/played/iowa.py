@@ -3,7 +3,7 @@
 A card is one complex number here, its win plus its loss times i.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -16,13 +16,14 @@ STANDARD_WIN = 100  # on the first card of the higher-paying decks, in every pub
 _LEAST_CARDS = 10  # in a rebuilt deck. Fewer may hold none of its rare losses.
 _NEARLY = 0.9  # the share of cards on which two versions of one table agree
 _POOLED_CARDS = 100
+_GIVEN = "the table that was given"
 
 
 def explain(task: IowaGambling, games: Games) -> Explanation:
     action, net_only = games["action"], "net" in games
     drawn = np.array([(action == deck).cumsum(axis=0) for deck in range(4)])
     place = np.take_along_axis(drawn, action.clip(0)[None], axis=0)[0] - 1
-    cards = _cards(games["win"], games["loss"], net_only)
+    cards = _cards([games["win"], games["loss"]], net_only)
     sheets = findings.sheets_of(cards, action, place, (4, int(drawn.max())))
 
     first_wins = first(sheets.real, sheets.real > 0, axis=2)
@@ -36,13 +37,14 @@ def explain(task: IowaGambling, games: Games) -> Explanation:
     why = f"the higher-paying decks start with a win of {STANDARD_WIN * unit:,.7g}"
     if np.isnan(unit):
         why = "nobody drew from all four decks, and their wins are not those of the named table"
-    known = _known(task)
-    found = _tables(task, known, sheets / (tidy(unit) if unit > 0 else 1), net_only)
-    return Explanation(tidy(unit), why, found, units, bool(close(unit, _size(task))))
+    found = _tables(task, sheets / (tidy(unit) if unit > 0 else 1), net_only)
+    as_given = any(own.words.startswith(_GIVEN) for own in found)
+    return Explanation(tidy(unit), why, found, units, _size(task) if as_given else 1)
 
 
-def _cards(wins: np.ndarray, losses: np.ndarray, net_only: bool) -> np.ndarray:
-    return wins - losses + 0j if net_only else wins + 1j * losses
+def _cards(outcomes: Iterable[np.ndarray], net_only: bool = False) -> np.ndarray:
+    wins, losses = outcomes
+    return np.asarray(wins - losses + 0j if net_only else wins + 1j * losses)
 
 
 def _size(task: IowaGambling) -> float:
@@ -57,8 +59,8 @@ def _known(task: IowaGambling) -> dict[str, IowaGambling]:
     if isinstance(task.payoffs, str):
         named = {f"the {task.payoffs} table": plain}
     else:
-        decks = [_cards(*deck / _size(task), net_only=False) for deck in task.decks]
-        named = {"the table that was given": _with_decks(task, decks, task.is_shuffled)}
+        decks = [_cards(deck / _size(task)) for deck in task.decks]
+        named = {_GIVEN: _with_decks(task, decks, task.is_shuffled)}
     others = {f"the {name} table": plain.changed(payoffs=name, shuffle=False) for name in PAYOFFS}
     if task.shuffle:
         named = {f"{name}, shuffled": table for name, table in named.items()}
@@ -76,27 +78,25 @@ def _with_decks(task: IowaGambling, decks: Sequence[np.ndarray], shuffle: bool) 
     return task.changed(payoffs=payoffs, shuffle=shuffle, permute_decks=False)
 
 
-def _tables(
-    task: IowaGambling, known: dict[str, IowaGambling], sheets: np.ndarray, net_only: bool
-) -> list[Found]:
+def _tables(task: IowaGambling, sheets: np.ndarray, net_only: bool) -> list[Found]:
     reason = f"no known table has their cards, and a deck gave fewer than {_LEAST_CARDS} to go by"
     found = [Found(None, reason, task)] * len(sheets)
     left = np.ones(len(sheets), bool)
     ordered = []
-    for words, table in known.items():
-        decks = [_cards(wins, losses, net_only) for wins, losses in table.decks]
+    for words, table in _known(task).items():
+        decks = [_cards(deck, net_only) for deck in table.decks]
         if not table.is_shuffled:
             ordered.append(np.array([np.resize(deck, sheets.shape[2]) for deck in decks]))
         could_be = np.array([_could_be(sheets, deck, table.is_shuffled) for deck in decks])
-        fits = could_be[ORDERS, :, np.arange(4)].all(axis=1)  # (orders, games)
+        fits = np.asarray(could_be[ORDERS, :, np.arange(4)].all(axis=1))  # (orders, games)
         while (fits & left).any():
             order = (fits & left).sum(axis=1).argmax()
             played = Found(table, words)
             if order:
-                whole = [_cards(*table.decks[deck], net_only=False) for deck in ORDERS[order]]
+                whole = [_cards(table.decks[deck]) for deck in ORDERS[order]]
                 moved = _with_decks(table, whole, table.is_shuffled)
                 played = Found(moved, f"{words}, with the decks in another order")
-            for game in np.flatnonzero(fits[order] & left):
+            for game in np.flatnonzero(fits[order] & left).tolist():
                 found[game] = played
             left &= ~fits[order]
     for game, played in _rebuilt(task, sheets, np.flatnonzero(left), ordered):
@@ -122,7 +122,7 @@ def _rebuilt(
     task: IowaGambling, sheets: np.ndarray, games: np.ndarray, models: list[np.ndarray]
 ) -> Iterator[tuple[int, Found]]:
     """Later findings for a game replace earlier ones."""
-    alone = []
+    alone: list[int] = []
     for table, orders in findings.pool(sheets, games, ORDERS, overlap=20):
         agreeing, clashing = findings.compare(table, np.array(models), ORDERS)
         model, order = np.unravel_index((agreeing - clashing).argmax(), agreeing.shape)

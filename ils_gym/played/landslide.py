@@ -16,8 +16,10 @@ _CHANCES = ("p_property", "p_injury", "p_fatality")
 def explain(task: Landslide, games: Games) -> Explanation:
     standard = Landslide.initial_income
     income, incomes = _first_incomes(task, games)
-    as_named = bool(close(income, task.initial_income, task.initial_income / standard))
-    unit = tidy((task.initial_income if as_named else income) / standard)
+    named_unit = task.initial_income / standard
+    unit = tidy(
+        named_unit if close(income / named_unit, standard, _ROUNDING) else income / standard
+    )
     why = f"the income starts at {unit * standard:,.7g}, where the standard one is {standard:g}"
     if not unit > 0:
         unit, why = np.nan, "they do not show the first income"
@@ -28,7 +30,7 @@ def explain(task: Landslide, games: Games) -> Explanation:
 
     if "loss" not in games:
         found = [Found(None, "the data has no outcomes", task)] * len(incomes)
-        return Explanation(unit, why, found, incomes / standard, as_named)
+        return Explanation(unit, why, found, incomes / standard, named_unit)
 
     options = [task, *(task.changed(initial_property=x) for x in _estates(task, games))]
     played = max(options, key=lambda option: int(_follows(option, games).sum()))
@@ -44,7 +46,7 @@ def explain(task: Landslide, games: Games) -> Explanation:
         "played with"
     )
     found = [Found(task, words) if own else Found(None, reason, task) for own in follows]
-    return Explanation(unit, why, found, incomes / standard, as_named)
+    return Explanation(unit, why, found, incomes / standard, named_unit)
 
 
 def _first_incomes(task: Landslide, games: Games) -> tuple[float, np.ndarray]:
@@ -65,6 +67,9 @@ def _first_incomes(task: Landslide, games: Games) -> tuple[float, np.ndarray]:
     high = np.where(before_loss & np.isfinite(high), high, np.inf).min(axis=0)
     incomes = np.where(high < 1.5 * low, (low + high) / 2, np.nan)
     rough = middle(incomes)
+    alike = (low < 1.2 * rough) & (rough < 1.2 * high)
+    if alike.any() and low[alike].max() <= high[alike].min():  # together they narrow it down
+        rough = (low[alike].max() + high[alike].min()) / 2
     if "net" in games:  # a small loss hides in a win, so wins only say what the least income is
         rough, incomes = low.max(), np.full(len(low), np.nan)
         high = np.full(len(low), 1.25 * rough)
@@ -82,6 +87,8 @@ def _first_incomes(task: Landslide, games: Games) -> tuple[float, np.ndarray]:
     if not len(options):
         return rough, incomes
     errors = np.abs(loss - options[:, None, None] * per_income[:, None]).min(axis=1)
+    if "net" in games:  # the round's win, of up to an income, hides some of the loss
+        errors = (errors - options[:, None]).clip(0)
     explained = errors < 0.02 * loss
     best = np.lexsort([np.where(explained, errors, 0).sum(axis=1), -explained.sum(axis=1)])[0]
     return float(options[best]), incomes

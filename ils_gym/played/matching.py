@@ -12,6 +12,7 @@ from ils_gym.played.findings import Explanation, Found, close, largest, middle, 
 _ROUNDING = 0.006  # rewards may have been kept to two decimals
 _LONGEST_WINDOW, _SAMPLE = 200, 24  # windows that are searched, on this many games
 _LEAST_SPAN = 0.25  # of the shares of A, over which a rebuilt schedule must know each button
+_GIVEN = "the schedule that was given"
 
 
 def explain(task: Matching, games: Games) -> Explanation:
@@ -19,17 +20,13 @@ def explain(task: Matching, games: Games) -> Explanation:
     reason = "their rewards follow no schedule that the recorded ones are enough to rebuild"
     found = [Found(None, reason, task)] * action.shape[1]
     units = np.full(action.shape[1], np.nan)
-    as_named = True
 
     def recognise(window: int | None) -> None:
-        nonlocal as_named
-        for known, size in _known(task, window):
-            left = np.flatnonzero(np.isnan(units))
-            if len(left) and isinstance(known.task, Matching):
-                units[left] = _units(known.task, action[:, left], reward[:, left])
+        for words, known in _known(task, window):
+            if len(left := np.flatnonzero(np.isnan(units))):
+                units[left] = _units(known, action[:, left], reward[:, left])
                 for game in left[~np.isnan(units[left])]:
-                    found[game] = known
-                    as_named &= bool(close(units[game], size, _ROUNDING * size))
+                    found[game] = Found(known, words)
 
     recognise(None)
     windows = list(_windows(action, reward, np.flatnonzero(np.isnan(units))))
@@ -38,32 +35,33 @@ def explain(task: Matching, games: Games) -> Explanation:
 
     unit, why = middle(units), "that makes them the rewards of a known schedule"
     if np.isnan(unit):
-        unit, why, as_named = float(largest(reward)), "that is the largest reward", False
+        unit, why = float(largest(reward)), "that is the largest reward"
     for window, skipped, played in windows:
         left = played[np.isnan(units[played])]
         for game, rebuilt in _rebuilt(task, action, reward / unit, left, window, skipped):
             found[game] = rebuilt
     units = np.where(np.isnan(units), findings.rough_units(reward, unit), units)
-    return Explanation(tidy(unit), why, found, units, as_named)
+    as_given = any(own.words.startswith(_GIVEN) for own in found)
+    return Explanation(tidy(unit), why, found, units, task.features["win"] if as_given else 1)
 
 
-def _known(task: Matching, window: int | None) -> Iterator[tuple[Found, float]]:
-    """Schedules in standard amounts, each with the unit in which the keywords would have it."""
-    named = task.schedule if isinstance(task.schedule, str) else None
-    tables = {f"the {name} schedule": (name, SCHEDULES[name], 1.0) for name in SCHEDULES}
-    if not isinstance(task.schedule, str):
+def _known(task: Matching, window: int | None) -> Iterator[tuple[str, Matching]]:
+    """Schedules in standard amounts, by what to call them. The named one comes first."""
+    if isinstance(task.schedule, str):
+        known = {f"the {task.schedule} schedule": task}
+    else:
         size = task.features["win"] or 1.0
         given = {b: [(x, y / size) for x, y in points] for b, points in task.schedule.items()}
-        tables = {
-            "the schedule that was given": ("", given | {"window": task.window}, size)
-        } | tables
-    for words, (name, table, size) in sorted(tables.items(), key=lambda x: x[1][0] != named):
-        usual = task.window if name == named else table["window"]
-        words += f", with a window of {window}" if window else ""
-        plain = task.changed(schedule=name or {b: table[b] for b in "AB"}, window=window or usual)
-        yield Found(plain, words), size
+        known = {_GIVEN: task.changed(schedule=given)}
+    for name in SCHEDULES:
+        known.setdefault(f"the {name} schedule", task.changed(schedule=name, window=None))
+    for words, plain in known.items():
+        if window:
+            words, plain = f"{words}, with a window of {window}", plain.changed(window=window)
+        yield words, plain
+        table = SCHEDULES[plain.schedule] if isinstance(plain.schedule, str) else plain.schedule
         swapped = {b: [(1 - x, y) for x, y in table[a][::-1]] for a, b in ("AB", "BA")}
-        yield Found(plain.changed(schedule=swapped), f"{words}, with the buttons swapped"), size
+        yield f"{words}, with the buttons swapped", plain.changed(schedule=swapped)
 
 
 def _units(task: Matching, action: np.ndarray, reward: np.ndarray) -> np.ndarray:

@@ -52,6 +52,12 @@ def _rescaled(plain: Any, unit: float) -> type[Task]:
             total: float | None = super().max_total
             return None if total is None else total * unit
 
+        def __copy__(self) -> Any:
+            """Not through `__reduce__`, since making a task that varies takes a copy of it."""
+            twin: Any = object.__new__(type(self))
+            vars(twin).update(vars(self))
+            return twin
+
         def __reduce__(self) -> Any:
             return _remade, (plain, unit, self.keywords)
 

@@ -133,6 +133,45 @@ def test_a_table_that_was_given_is_scaled_for_people_but_not_for_simulations():
     assert_replays(simulated, table)
 
 
+OWN_AMOUNTS = [
+    (IOWA, {"payoffs": {d: {"win": 1000, "loss": [0] * n + [500]} for n, d in enumerate("ABCD")}}),
+    (MATCHING, {"schedule": {"A": [[0, 0], [1, 10]], "B": [[0, 2], [1, 3]]}, "trials": 60}),
+    (HIGH, {"initial_income": 1000}),
+    (RESTLESS, {"payoffs": [[0.1, 0.7], [0.5, 0.2], [0.9, 0.3]], "trials": 30}),
+    (RESTLESS, {"centre": 15, "drift_sd": 1, "noise_sd": 2}),
+]
+VARYING = [
+    (IOWA, {"reward_scale": {"range": [1, 5]}}),
+    (HIGH, {"p_property": {"range": [0.1, 0.3]}, "injury_loss": {"range": [0.05, 0.2]}}),
+    (RESTLESS, {"decay": {"range": [0.8, 0.99]}}),
+    (REVERSAL, {"probabilities": [{"range": [0, 1]}, 0.5], "trials": 40}),
+]
+
+
+@pytest.mark.parametrize(("task", "keywords"), OWN_AMOUNTS + VARYING)
+def test_simulated_people_keep_their_models_scale_in_any_unit(task, keywords):
+    table, usual = trials(task, 8, **keywords), make_task(task).outcome_scale
+    for factor in (1, 100, 0.01, 2.5):
+        played = as_played(dataset(times(table, factor), task, "sim-", **keywords))
+        assert played.outcome_scale == pytest.approx(usual * factor, rel=1e-6)
+
+
+def test_amounts_beyond_their_range_stop_the_analysis():
+    keywords = {"initial_income": {"range": [100, 900]}}
+    table = trials(HIGH, keep=("win", "loss", "income", "investment"), **keywords)
+    assert as_played(dataset(table, HIGH, **keywords)).outcome_scale == 1
+    with pytest.raises(InputError, match="outside the range"):
+        as_played(dataset(times(table, 100), HIGH, **keywords))
+
+
+def test_with_no_task_different_units_stop_the_analysis_and_rare_losses_do_not():
+    table = trials(IOWA, 5)
+    cautious = table[(table["person"] == 0) & (table["loss"] == 0) & (table["win"] == 50)]
+    assert as_played(dataset(joined(table, cautious), "")).outcome_scale == 100
+    with pytest.raises(InputError, match="different units: those of 'p10'"):
+        as_played(dataset(joined(table, table, times(table, 100)), ""))
+
+
 @pytest.mark.parametrize("case", CASES)
 def test_people_in_different_units_stop_the_analysis(case):
     task, keywords, _ = CASES[case]
@@ -254,7 +293,7 @@ def test_the_landslide_scale_from_rounded_net_or_hidden_outcomes(factor):
     never = {"feedback_delay": "never"}
     for own, keywords in [(table.round(), {}), (net, {}), (trials(HIGH, 20, **never), never)]:
         played = as_played(dataset(times(own, factor), HIGH, **keywords))
-        assert played.outcome_scale == pytest.approx(factor, rel=1e-4)
+        assert played.outcome_scale == pytest.approx(factor, rel=1e-4 if "win" in own else 1e-9)
         assert played.task_sentences == ["Everyone played the task as it was named."]
 
 
@@ -325,6 +364,25 @@ def test_a_users_task(tmp_path):
     assert "more or less" in as_played(dataset(trials(coin, chance=0.8), coin)).reasons[0]
     longer = pd.concat([table, table.assign(game_trial=table["game_trial"] + 50)])
     assert "always has 50 trials" in as_played(dataset(longer, coin)).reasons[0]
+
+
+def test_a_users_task_whose_largest_amount_nobody_met(tmp_path):
+    (tmp_path / "coin.py").write_text(COIN)
+    coin = f"{tmp_path}/coin.py:Coin"
+    table = trials(coin).assign(action=0, win=2.5)
+    assert as_played(dataset(table, coin)).outcome_scale == 2.5
+
+
+def test_a_users_task_that_pays_any_amount(tmp_path):
+    (tmp_path / "any.py").write_text(COIN.replace("(luck[0] < self.chance)", "luck[0]"))
+    name = f"{tmp_path}/any.py:Coin"
+    table = trials(name)
+    for factor in (1, 100, 0.01, 2.5):
+        played = as_played(dataset(times(table, factor), name))
+        assert played.outcome_scale == factor
+        assert not any(played.reasons)
+    with pytest.raises(InputError, match=r"cannot be told.*outcome_scale="):
+        as_played(dataset(times(table, 7), name))
 
 
 @pytest.mark.parametrize("factor", [1, 0.01])

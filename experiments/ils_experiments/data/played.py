@@ -15,6 +15,7 @@ from ils_gym.played.findings import largest, middle
 
 _INFO = ("income", "investment", "share", "best_action")  # what explanations use, if it is there
 _MOST_PADDING = 8  # cells for each trial, when games of different lengths are put side by side
+_FAR_APART = 20  # with no task, outcomes that are all so many times others' are in another unit
 _ASK = "Pass --task-set outcome_scale=NUMBER, the amount that models should count as 1."
 
 
@@ -91,7 +92,7 @@ def _parts(dataset: Dataset, setup: Setup, lengths: "pd.Series[int]") -> Iterato
         if not len(trials):
             continue
         if task is None:
-            yield _Part(setup, None, batch, _without_task(dataset, len(batch)))
+            yield _Part(setup, None, batch, _without_task(dataset, batch))
             continue
         player, games = _side_by_side(dataset, trials)
         yield _Part(setup, task, player, _explained(task, games))
@@ -102,11 +103,25 @@ def _explained(task: Task, games: dict[str, np.ndarray]) -> Explanation:
     unknown = np.full(count, np.nan)
     if task.varying:
         found = Found(None, "the task's keywords differed from game to game", task)
-        return Explanation(1, "that is the task's own", [found] * count, unknown, as_named=True)
+        return Explanation(*_unit_of_varying(task, games), [found] * count, unknown)
     if "win" in games or task.invests:  # an income alone shows the unit
         return explain(task, games)
     found = Found(None, "the data has no outcomes", task)
     return Explanation(np.nan, "there are none", [found] * count, unknown)
+
+
+def _unit_of_varying(task: Task, games: dict[str, np.ndarray]) -> tuple[float, str]:
+    """The task's own amounts are the standard here, since no one game is known."""
+    lowest, highest = task.at_end(min), task.at_end(max)
+    explanation = _explained(highest, games)
+    least = lowest.observation_scales["win"] / highest.observation_scales["win"]
+    if np.isnan(explanation.unit):
+        return np.nan, explanation.why
+    if min(least, 1) / 1.2 <= explanation.times_named <= max(least, 1) * 1.2:
+        return 1, "that is the task's own"
+    if least == 1:
+        return explanation.times_named, "that makes them the amounts that the task pays"
+    return np.nan, "they are outside the range of amounts that the task pays"
 
 
 def _side_by_side(dataset: Dataset, trials: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
@@ -133,14 +148,24 @@ def _side_by_side(dataset: Dataset, trials: np.ndarray) -> tuple[np.ndarray, dic
     return player, games
 
 
-def _without_task(dataset: Dataset, people: int) -> Explanation:
+def _without_task(dataset: Dataset, rows: np.ndarray) -> Explanation:
     unit, why = np.nan, "nothing was ever won or lost"
     if _has_outcomes(dataset) and dataset.wins.any():
         unit, why = dataset.wins.max(), "that is the largest win"
     elif _has_outcomes(dataset) and dataset.losses.any():
         unit, why = dataset.losses.max(), "that is the largest loss"
-    found = [Found(None, "no task was named")] * people
-    return Explanation(float(unit), why, found, np.full(people, np.nan))
+    units = unit * _rough_factors(dataset)[rows] if unit > 0 else np.full(len(rows), np.nan)
+    return Explanation(float(unit), why, [Found(None, "no task was named")] * len(rows), units)
+
+
+def _rough_factors(dataset: Dataset) -> np.ndarray:
+    """For each person 1, unless their usual and their largest outcome are both far from others'."""
+    amounts = pd.Series(np.abs(dataset.wins - dataset.losses)).replace(0, np.nan)
+    sizes = amounts.groupby(dataset.table["person"].to_numpy()).agg(["median", "max"])
+    sizes = sizes.reindex(range(len(dataset.people)))
+    usual, top = (size / middle(size) for size in sizes.to_numpy().T)
+    far = (np.minimum(usual, top) > _FAR_APART) | (np.maximum(usual, top) < 1 / _FAR_APART)
+    return np.where(far, top, 1)
 
 
 def _shared(parts: list[_Part], keyword: str, strict: bool) -> float:
@@ -169,7 +194,7 @@ def _scale(dataset: Dataset, parts: list[_Part]) -> tuple[float, str]:
         scales = [_own_scale(dataset, part) for part in parts]
         scale, why = max(zip(parts, scales, strict=True), key=lambda x: len(x[0].player))[1]
         # Arms that were given different amounts on purpose are still in one currency.
-        if not all(part.explanation.as_named for part in parts):
+        if not all(part.explanation.times_named == 1 for part in parts):
             low, high = min(scales)[0], max(scales)[0]
             if high >= 2 * low:
                 raise InputError(
@@ -185,8 +210,9 @@ def _scale(dataset: Dataset, parts: list[_Part]) -> tuple[float, str]:
 def _own_scale(dataset: Dataset, part: _Part) -> tuple[float, str]:
     unit, why = part.explanation.unit, part.explanation.why
     usual = part.task.outcome_scale if part.task else 1.0
-    if part.explanation.as_named and dataset.simulated[part.player].all() and unit != 1:
-        return usual, "that is the scale that these people were simulated with"
+    if part.task and dataset.simulated[part.player].all() and part.explanation.named_unit != 1:
+        unit = part.explanation.times_named
+        why = "that is the scale that these people were simulated with, in the data's unit"
     if not checks.MIN_AMOUNT <= unit * usual <= checks.MAX_AMOUNT:
         reason = why if np.isnan(unit) else f"it would be {unit * usual:g}"
         raise InputError(f"The scale of the outcomes cannot be told: {reason}. {_ASK}")
