@@ -58,7 +58,7 @@ RANGES: dict[str, Mapping[str, tuple[float, float]]] = {
 _TIMESTEPS = {
     "ppo": (1_000_000, 4_000_000),
     "a2c": (1_000_000, 2_000_000),
-    "dqn": (500_000, 1_000_000),
+    "dqn": (500_000, 2_000_000),
     "recurrent-ppo": (500_000, 1_000_000),
 }
 
@@ -150,9 +150,9 @@ def _tuned(algorithm: str, task: Task, given: Mapping[str, Any]) -> dict[str, An
     if algorithm == "dqn":
         return shared | {
             "gamma": 1 - 1 / (2 * reach),
-            "n_steps": max(1, min(reach // 2, 10) if has_luck else min(3 * reach // 4, 30)),
+            "n_steps": max(1, min(3 * reach // 4, 20 if has_luck else 30)),
             "batch_size": 512,
-            "buffer_size": min(total, 500_000),
+            "buffer_size": min(total, 1_000_000),
             "learning_starts": total // 50,
             "train_freq": 2,
             "gradient_steps": 1,
