@@ -5,14 +5,17 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import compress
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ils_experiments.data.notation import as_whole, is_blank, spell
 from ils_experiments.data.reading import names
 from ils_experiments.data.reading.notes import Notes
 from ils_experiments.data.reading.request import Request
-from ils_experiments.data.reading.sheets import Sheet, first_rows, number_groups
+from ils_experiments.data.reading.sheets import Sheet, first_rows
 from ils_gym import InputError
 
 Labels = tuple[str, ...]
@@ -41,9 +44,7 @@ def listed_labels(request: Request) -> Labels | None:
         return None
     given = request.actions
     labels = tuple(given.split(",") if isinstance(given, str) else map(spell, given))
-    needed = max(len(labels), 2)
-    if request.tasks:
-        needed = len(next(iter(request.tasks.values())).action_labels)
+    needed = len(request.action_labels) or max(len(labels), 2)
     if not len(labels) == len(set(map(_plain, labels))) == needed or "" in labels:
         raise InputError(f"--actions needs {needed} different labels, not {', '.join(labels)}.")
     return labels
@@ -56,8 +57,9 @@ def _recorded_labels(sheet: Sheet) -> Labels | None:
     return None
 
 
-def _labels_in(choices: Sequence[tuple[Sheet, str]]) -> Labels:
+def _labels_in(sheets: Sequence[Sheet]) -> Labels:
     """With no task, the actions are those that occur, in order of number or letter."""
+    choices = [(sheet, sheet.roles["action"]) for sheet in sheets]
     counts: Counter[str] = Counter()
     shown: dict[str, str] = {}
     for sheet, column in choices:
@@ -87,78 +89,67 @@ def _labels_in(choices: Sequence[tuple[Sheet, str]]) -> Labels:
     return tuple(label if label.isdecimal() else shown[label] for label in found)
 
 
-def _best_schemes(used: set[str], column: str, labels: Labels) -> list[Labels]:
-    """The usual labellings that fit a file's choices best."""
-    usual = [labels, _counting(0, len(labels)), _counting(1, len(labels))]
-    if names.key(column) == "action":  # its numbers count from 0
-        usual = [scheme for scheme in usual if scheme != usual[2]]
-    fits = {scheme: len(used & set(map(_plain, scheme))) for scheme in usual}
-    return [scheme for scheme, fit in fits.items() if fit == max(fits.values())]
+def _actions(sheet: Sheet, scheme: Labels) -> np.ndarray:
+    """Each choice's place among the labels, or -1."""
+    places = {_plain(label): action for action, label in enumerate(scheme)}
+    return sheet.map(sheet.roles["action"], lambda cell: places.get(_plain(cell), -1), int)
 
 
-def _choices_by_file(sheet: Sheet, column: str) -> dict[int, set[str]]:
-    plain = list(map(_plain, sheet.texts(column)))
-    rows = first_rows(number_groups(sheet.codes(column), sheet.file))
-    used = defaultdict(set)
-    for file, code in zip(sheet.file[rows], sheet.codes(column)[rows], strict=True):
-        used[file].add(plain[code])
-    return used
+def _best_fits(sheet: Sheet, schemes: list[Labels]) -> np.ndarray:
+    """By file and scheme, whether no other scheme has more of the file's choices."""
+    column = sheet.roles["action"]
+    seen = sheet.take(first_rows(sheet.groups(column, sheet.file)))
+    fits = np.array([np.bincount(seen.file, _actions(seen, scheme) >= 0) for scheme in schemes])
+    if names.key(column) == "action" and schemes[1:]:  # its numbers count from 0
+        fits[schemes.index(_counting(1, len(schemes[0])))] = -1
+    return np.asarray(fits == fits.max(axis=0)).T
 
 
-def _apply(sheet: Sheet, column: str, fitting: dict[int, list[Labels]], notes: Notes) -> np.ndarray:
-    actions = np.zeros(len(sheet), np.int64)
-    for schemes in dict.fromkeys(map(tuple, fitting.values())):
-        rows = np.isin(sheet.file, [file for file in fitting if tuple(fitting[file]) == schemes])
-        places = {_plain(label): action for action, label in enumerate(schemes[0])}
-        found = np.array([places.get(_plain(text), -1) for text in sheet.texts(column)])
-        actions = np.where(rows, found[sheet.codes(column)], actions)
-        listed = [",".join(scheme) for scheme in schemes]
+def _apply(sheet: Sheet, schemes: list[Labels], fits: np.ndarray, notes: Notes) -> np.ndarray:
+    column, actions = sheet.roles["action"], np.zeros(len(sheet), int)
+    for fit in np.unique(fits[pd.unique(sheet.file)], axis=0):
+        rows = (fits == fit).all(axis=1)[sheet.file]
+        own, (scheme, *rivals) = sheet.take(rows), compress(schemes, fit)
+        actions[rows], listed = _actions(own, scheme), ",".join(scheme)
         advice = (
-            f"The {len(places)} actions were read as {listed[0]}. Correct the cell, empty it if "
+            f"The {len(scheme)} actions were read as {listed}. Correct the cell, empty it if "
             "the trial was missed, or list the file's labels in order with --actions."
         )
         sheet.refuse(actions < 0, column, advice)
-        first = int(rows.argmax())
-        if len(schemes) > 1:
+        if rivals:
             raise InputError(
-                f"{sheet.where(first)} onwards: {column} holds only "
-                f"{', '.join(sorted(sheet.take(rows).texts(column)))}, which could count from 0 or "
-                f"from 1. Pass --actions {listed[0]} or --actions {listed[1]}."
+                f"{own.where(0)} onwards: {column} holds only "
+                f"{', '.join(sorted(own.texts(column)))}, which could count from 0 or from 1. "
+                f"Pass --actions {listed} or --actions {','.join(rivals[0])}."
             )
-        if schemes[0] != _counting(0, len(places)):
-            remark = f"{column} {listed[0]} are actions 0 to {len(places) - 1}."
-            notes.say(sheet.files[sheet.file[first]], remark)
+        if scheme != _counting(0, len(scheme)):
+            remark = f"{column} {listed} are actions 0 to {len(scheme) - 1}."
+            notes.say(own.files[own.file[0]], remark)
     return actions
 
 
-def decode(
-    choices: Sequence[tuple[Sheet, str]], request: Request, notes: Notes
-) -> tuple[Labels, list[np.ndarray]]:
-    """The actions' labels, and the actions in each sheet's column.
+def decode(sheets: Sequence[Sheet], request: Request) -> tuple[Labels, list[np.ndarray]]:
+    """The actions' labels, and the actions in each sheet.
 
     Where one file leaves the numbering open, others with the same column may settle it.
     """
-    scheme = listed_labels(request)
-    if request.tasks:
-        labels = next(iter(request.tasks.values())).action_labels
-    elif recorded := {own for sheet, _ in choices if (own := _recorded_labels(sheet))}:
+    listed, labels = listed_labels(request), request.action_labels
+    if not labels and (recorded := set(filter(None, map(_recorded_labels, sheets)))):
         labels = recorded.pop()
         if recorded:
             raise InputError("The files have different action_labels. Read them apart.")
-        scheme = None if scheme == labels else scheme
-    else:
-        labels = scheme = scheme or _labels_in(choices)
-    fitting = []
-    settled: dict[str, list[Labels]] = defaultdict(list)
-    for sheet, column in choices:
-        used = _choices_by_file(sheet, column)
-        fitting.append(
-            {f: [scheme] if scheme else _best_schemes(used[f], column, labels) for f in used}
-        )
-        settled[names.key(column)] += [own[0] for own in fitting[-1].values() if len(own) == 1]
+        listed = None if listed == labels else listed
+    elif not labels:
+        labels = listed = listed or _labels_in(sheets)
+    usual = dict.fromkeys([labels, _counting(0, len(labels)), _counting(1, len(labels))])
+    schemes = [listed] if listed else list(usual)
+    found = [(s, names.key(s.roles["action"]), _best_fits(s, schemes)) for s in sheets]
+    settled: dict[str, Any] = defaultdict(bool)
+    for _, column, fits in found:
+        settled[column] |= fits[fits.sum(axis=1) == 1].any(axis=0)
     decoded = []
-    for (sheet, column), by_file in zip(choices, fitting, strict=True):
-        known = set(settled[names.key(column)])
-        by_file = {file: [s for s in own if s in known] or own for file, own in by_file.items()}
-        decoded.append(_apply(sheet, column, by_file, notes))
+    for sheet, column, fits in found:
+        known = fits & settled[column]
+        fits = np.where(known.any(axis=1, keepdims=True), known, fits)
+        decoded.append(_apply(sheet, schemes, fits, request.notes))
     return labels, decoded

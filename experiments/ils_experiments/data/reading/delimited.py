@@ -137,9 +137,7 @@ def read_delimited(path: Path, text: str, chosen: Mapping[str, str]) -> Table:
     text = text[sum(map(len, top[:header_end])) :]
     count = text.count("\n") or text.count("\r")
     count += text[-1:] not in "\r\n"
-    limits.check_size(str(path), width, limits.MAX_COLUMNS, "columns")
-    limits.check_size(str(path), count, limits.MAX_ROWS, "rows")
-    limits.check_size(str(path), count * width, limits.MAX_CELLS, "cells")
+    limits.check_table(path, count, width)
     lines = header_end + 1 + np.arange(count)
     columns = _even_rows(text.encode(errors="replace"), separator, width, count)
     if columns is None:

@@ -1,7 +1,7 @@
 """From each kind of file, and from DataFrames, to tables of strings."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,9 @@ from ils_gym import InputError
 
 SUFFIXES: tuple[str, ...] = (".csv", ".tsv", ".txt", ".dat", ".iqdat", ".xlsx", ".xlsm", ".xls")
 SUFFIXES += (".json", ".parquet", ".sav", ".zsav")
+_XLSX, _XLS = "an xlsx workbook", "an xls workbook"
+_KINDS = {b"PK\3\4": _XLSX, b"\xd0\xcf\x11\xe0": _XLS, b"PAR1": "Parquet"}
+_KINDS |= {b"$FL2": "SPSS", b"$FL3": "SPSS"}
 _FROM_E_PRIME = "Open it in E-DataAid, and export it as tab-delimited text."
 _HOW_TO_EXPORT = {
     (".mat",): "In MATLAB, save a table of trials with writetable.",
@@ -50,7 +53,7 @@ def _strings(cells: pd.Series) -> Any:
 
 
 def _from_frame(frame: pd.DataFrame, name: str, label: str) -> Table:
-    limits.check_size(name, len(frame), limits.MAX_ROWS, "rows")
+    limits.check_table(name, *frame.shape)
     if any(frame.index.names) or frame.index.dtype.kind not in "iu":
         levels = ["" if level in frame.columns else level or "" for level in frame.index.names]
         frame = frame.reset_index(names=levels, allow_duplicates=True)
@@ -63,10 +66,10 @@ def _from_frame(frame: pd.DataFrame, name: str, label: str) -> Table:
     return Table(name, label, with_header(header, columns), lines)
 
 
-def _from_workbook(path: Path, old: bool, chosen: Mapping[str, str]) -> Iterator[Table]:
+def _from_workbook(path: Path, kind: str, chosen: Mapping[str, str]) -> Iterator[Table]:
     from ils_experiments.data.reading.workbooks import read_xls, read_xlsx
 
-    sheets = [s for s in (read_xls if old else read_xlsx)(path) if any(map(any, s.rows))]
+    sheets = [s for s in (read_xls if kind == _XLS else read_xlsx)(path) if any(map(any, s.rows))]
     for title, rows, hidden in sheets:
         index = find_header(rows, chosen)[0]
         width = max(map(len, rows))
@@ -87,8 +90,7 @@ def _from_json(path: Path, text: str) -> Table:
         raise kind(f"{path} cannot be read as JSON ({error}). {advice}") from None
     if not isinstance(trials, list) or not all(isinstance(trial, dict) for trial in trials):
         raise NotATable(f"{path} holds something else. {advice}")
-    fields = len({name for trial in trials for name in trial})
-    limits.check_size(str(path), len(trials) * fields, limits.MAX_CELLS, "cells")
+    limits.check_table(path, len(trials), len({name for trial in trials for name in trial}))
     return _from_frame(pd.DataFrame(trials, dtype=object), str(path), path.stem)
 
 
@@ -108,20 +110,8 @@ def _from_parquet(path: Path) -> pd.DataFrame:
     from pyarrow.parquet import read_metadata
 
     shape = read_metadata(path)  # a small file can unpack to a great deal
-    limits.check_size(str(path), shape.num_rows, limits.MAX_ROWS, "rows")
-    limits.check_size(str(path), shape.num_rows * shape.num_columns, limits.MAX_CELLS, "cells")
+    limits.check_table(path, shape.num_rows, shape.num_columns)
     return pd.read_parquet(path)
-
-
-def _guarded(path: Path, kind: str, read: Callable[[], list[Table]]) -> list[Table]:
-    try:
-        return read()
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # these libraries have no one error type for a damaged file
-        raise InputError(
-            f"{path} cannot be read as {kind} ({error}). Save it again as xlsx or CSV."
-        ) from error
 
 
 def load(
@@ -136,14 +126,18 @@ def load(
     for suffixes, advice in _HOW_TO_EXPORT.items():
         if path.suffix.lower() in suffixes:
             raise InputError(f"{path} is in a format that is not read. {advice}")
-    limits.check_size(str(path), path.stat().st_size, limits.MAX_BYTES, "bytes")
+    limits.check_size(path, path.stat().st_size, limits.MAX_BYTES, "bytes")
     with path.open("rb") as file:
-        start = file.read(4)
-    if start in (b"PK\3\4", b"\xd0\xcf\x11\xe0"):
-        old = start != b"PK\3\4"
-        kind = "an xls workbook" if old else "an xlsx workbook"
-        return _guarded(path, kind, lambda: list(_from_workbook(path, old, chosen)))
-    if start in (b"PAR1", b"$FL2", b"$FL3"):
-        kind, read = ("Parquet", _from_parquet) if start == b"PAR1" else ("SPSS", pd.read_spss)
-        return _guarded(path, kind, lambda: [_from_frame(read(path), str(path), path.stem)])
-    return [_from_text(path, chosen)]
+        kind = _KINDS.get(file.read(4))
+    if kind is None:
+        return [_from_text(path, chosen)]
+    try:
+        if kind in (_XLSX, _XLS):
+            return list(_from_workbook(path, kind, chosen))
+        frame = _from_parquet(path) if kind == "Parquet" else pd.read_spss(path)
+        return [_from_frame(frame, str(path), path.stem)]
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # these libraries have no one error type for a damaged file
+        advice = "Save it again as xlsx or CSV."
+        raise InputError(f"{path} cannot be read as {kind} ({error}). {advice}") from error

@@ -24,8 +24,9 @@ def _shares(sheet: Sheet, column: str, advice: str = "Give a share from 0 to 1."
     return shares
 
 
-def choices(sheet: Sheet, roles: Mapping[str, str], task: Any, named: bool) -> dict[str, Any]:
+def choices(sheet: Sheet, task: Any, named: bool) -> dict[str, Any]:
     """The action, with the amounts if there are any. Nothing if the file holds labels of bins."""
+    roles = sheet.roles
     if "investment" not in roles or "income" not in roles:
         values = sheet.parse(roles["action"])
         if task.continuous or (np.isfinite(values) & (values != np.floor(values))).any():
@@ -48,7 +49,7 @@ def choices(sheet: Sheet, roles: Mapping[str, str], task: Any, named: bool) -> d
             f'read it as it is, pass --column investment="{column}".'
         )
     amounts = {"income": income, "investment": np.minimum(investment, income)}
-    if "share" in sheet.cells and "task" in sheet.cells:  # an export has the very choice
+    if "share" in sheet and "task" in sheet:  # an export has the very choice
         share = amounts["share"] = _shares(sheet, "share")
     else:
         share = np.divide(amounts["investment"], income, out=0 * income, where=income > 0)
@@ -56,10 +57,10 @@ def choices(sheet: Sheet, roles: Mapping[str, str], task: Any, named: bool) -> d
 
 
 def outcomes(
-    sheet: Sheet, roles: Mapping[str, str], task: Any, amounts: Mapping[str, Any], notes: Notes
+    sheet: Sheet, task: Any, amounts: Mapping[str, Any], notes: Notes
 ) -> dict[str, np.ndarray]:
     """The win and the loss, where the file lacks them and they can be worked out."""
-    found = {}
+    found, roles = {}, sheet.roles
     if "loss" not in roles and {"damage", *task.harms} <= roles.keys():
         kept = np.ones(len(sheet))
         for harm, share in task.harms.items():

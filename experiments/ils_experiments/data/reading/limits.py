@@ -12,8 +12,14 @@ MAX_WORKBOOK_CELLS = 20_000_000
 MAX_WORKBOOK_ELEMENTS = 2_000_000  # of XML, in memory at once
 
 
-def check_size(name: str, count: int, limit: int, unit: str) -> None:
+def check_size(name: object, count: int, limit: int, unit: str) -> None:
     if count > limit:
         raise InputError(
             f"{name} is over the limit of {limit:,} {unit}. Split the data, and read it in parts."
         )
+
+
+def check_table(name: object, rows: int, columns: int) -> None:
+    check_size(name, columns, MAX_COLUMNS, "columns")
+    check_size(name, rows, MAX_ROWS, "rows")
+    check_size(name, rows * columns, MAX_CELLS, "cells")

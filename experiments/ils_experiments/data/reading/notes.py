@@ -12,6 +12,10 @@ def count(number: int, one: str, many: str = "") -> str:
     return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
+def count_people(number: int) -> str:
+    return count(number, "person", "people")
+
+
 @dataclass
 class Notes:
     _sheets: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))

@@ -7,26 +7,25 @@ import numpy as np
 from ils_experiments.data.reading.doubts import spare_amounts
 from ils_experiments.data.reading.notes import Notes
 from ils_experiments.data.reading.roles import missing
-from ils_experiments.data.reading.rows import id_codes
 from ils_experiments.data.reading.sheets import Sheet
 from ils_gym import InputError, Task
 
 
-def _wins(sheet: Sheet, column: str, roles: Mapping[str, str], loss: np.ndarray) -> np.ndarray:
+def _wins(sheet: Sheet, column: str, loss: np.ndarray) -> np.ndarray:
     wins = sheet.numbers(column)
     advice = "A win cannot be negative. Correct it, or empty the choice if the trial was missed."
     # Taking it for the net must not cost the losses.
     if not loss.any():
         advice += f' If this is the net outcome, pass --column net="{column}".'
-    elif (wins + loss >= 0).all() and "loss" in roles:
+    elif (wins + loss >= 0).all() and "loss" in sheet.roles:
         advice += f' If this is the net outcome, pass --column net="{column}"'
-        advice += f' --column loss="{roles["loss"]}".'
+        advice += f' --column loss="{sheet.roles["loss"]}".'
     sheet.refuse(wins < 0, column, advice)
     return wins
 
 
-def _losses(sheet: Sheet, roles: Mapping[str, str], notes: Notes) -> np.ndarray:
-    column = roles["loss"]
+def _losses(sheet: Sheet, notes: Notes) -> np.ndarray:
+    column = sheet.roles["loss"]
     losses = sheet.numbers(column, blanks=True)
     if (blank := np.isnan(losses)).any():
         writes_zero = np.isin(sheet.file, sheet.file[losses == 0])
@@ -37,7 +36,7 @@ def _losses(sheet: Sheet, roles: Mapping[str, str], notes: Notes) -> np.ndarray:
     negative, positive = losses < 0, losses > 0
     if negative.any() and positive.any():
         # Merged studies may differ in sign, but one person's losses should not.
-        ids = id_codes(sheet, roles)
+        ids = sheet.groups(sheet.roles.get("participant"), sheet.file)
         rarer, usual = sorted([negative, positive], key=np.count_nonzero)
         advice = "This person's other losses have the opposite sign. Give all losses one sign, "
         advice += "or empty the choice if this marks a missed trial."
@@ -45,10 +44,10 @@ def _losses(sheet: Sheet, roles: Mapping[str, str], notes: Notes) -> np.ndarray:
     return np.asarray(np.abs(losses))
 
 
-def _no_losses(sheet: Sheet, roles: Mapping[str, str], win: str, task: Task | None) -> np.ndarray:
+def _no_losses(sheet: Sheet, win: str, task: Task | None) -> np.ndarray:
     """For wins alone: zeros, unless the task or another column says that people lost."""
     error = missing(sheet, "loss column", "loss")
-    for column, values in spare_amounts(sheet, roles).items():
+    for column, values in spare_amounts(sheet).items():
         if np.nanmax(values) <= 0 and (task is None or task.can_lose):
             raise InputError(
                 f'{error} It may be {column!r}: pass --column loss="{column}". Only if nobody '
@@ -60,20 +59,16 @@ def _no_losses(sheet: Sheet, roles: Mapping[str, str], win: str, task: Task | No
 
 
 def find_outcomes(
-    sheet: Sheet,
-    roles: Mapping[str, str],
-    task: Task | None,
-    derived: Mapping[str, np.ndarray],
-    notes: Notes,
+    sheet: Sheet, task: Task | None, derived: Mapping[str, np.ndarray], notes: Notes
 ) -> dict[str, np.ndarray]:
     """`win` and `loss`, or else `net`."""
-    found = dict(derived)
+    found, roles = dict(derived), sheet.roles
     if "loss" in roles:
-        found["loss"] = _losses(sheet, roles, notes)
+        found["loss"] = _losses(sheet, notes)
     reward_is_win = "loss" in found or "net" in roles
     win = roles.get("win") or (roles.get("reward") if reward_is_win else None)
     if win and "win" not in found:
-        found["win"] = _wins(sheet, win, roles, found.get("loss", np.zeros(1)))
+        found["win"] = _wins(sheet, win, found.get("loss", np.zeros(1)))
     if len(found) == 2:
         return found
 
@@ -90,6 +85,6 @@ def find_outcomes(
             return {"net": net}
         win, found["win"] = column, net
     if win and "win" in found:
-        return found | {"loss": _no_losses(sheet, roles, win, task)}
+        return found | {"loss": _no_losses(sheet, win, task)}
     absent = ["win"] if found else ["win", "loss"]
     raise missing(sheet, f"{' or '.join(absent)} column", *absent)

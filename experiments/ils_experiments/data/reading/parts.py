@@ -3,8 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,16 +11,15 @@ import pandas as pd
 from ils_experiments.data.notation import flag, is_blank
 from ils_experiments.data.reading import doubts, investments, names
 from ils_experiments.data.reading.actions import listed_labels
-from ils_experiments.data.reading.notes import Notes
 from ils_experiments.data.reading.outcomes import find_outcomes
 from ils_experiments.data.reading.request import EXTRAS, Request, setup_of_rows
 from ils_experiments.data.reading.roles import ON_REQUEST, find_column, find_roles, missing
 from ils_experiments.data.reading.rows import trial_rows
-from ils_experiments.data.reading.sheets import Sheet, first_rows, number_groups
+from ils_experiments.data.reading.sheets import Sheet, first_rows
 from ils_experiments.data.reading.tables import UNNAMED
 from ils_gym import InputError
 
-SPARE = "spare "  # starts the name of a column with no role, in a part's `labels`
+SPARE = "spare "  # starts the name of a column with no role, among a part's trials
 _LABELS = ("participant", "sample", "session", "condition", "group", "block", "game", "finished")
 _LAST_TRIAL = 10**9
 _NEVER_CARRIED = re.compile(
@@ -36,11 +34,8 @@ _TASK_MACHINERY = re.compile(
 )
 
 
-@dataclass
-class Part:
-    roles: dict[str, str]
-    labels: Sheet  # for every trial: whose it is and where it belongs, under the names of roles
-    numbers: pd.DataFrame  # for every trial: setup, trial, game_trial, n_missed and answered
+class Part(NamedTuple):
+    trials: Sheet  # whose each is and where it belongs, under the names of roles
     answers: Sheet  # the answered trials, as the file has them
     values: dict[str, Any]  # of those
 
@@ -53,7 +48,7 @@ def with_made_columns(sheet: Sheet, request: Request) -> Sheet:
     sheet = sheet.assign({name: sheet.by_file(made[name]) for name in wanted})
     game = request.chosen.get("game", "")
     columns = [find_column(sheet, name.strip()) for name in game.split(",")]
-    if len(columns) > 1 and all(columns) and game not in sheet.cells:  # a game for each pairing
+    if len(columns) > 1 and all(columns) and game not in sheet:  # a game for each pairing
         joined = sheet.cells[columns[0]].array
         for column in columns[1:]:
             joined = joined + "/" + sheet.cells[column].array
@@ -65,9 +60,6 @@ def _roles(sheet: Sheet, request: Request) -> dict[str, str]:
     wanted = [role for role in request.roles if role not in ON_REQUEST]
     chosen = {role: name for role, name in request.chosen.items() if role != "as_is"}
     roles = find_roles(sheet, chosen, wanted)
-    for role in ("sample", "session"):  # "condition" is that role's column, whatever its name
-        if chosen.get(role) == "condition" and "condition" in roles:
-            roles[role] = roles["condition"]
     if not roles.keys() & {*names.CHOICES} and (arm := find_column(sheet, "arm")):
         roles["action"] = arm  # beside a choice, it is the arm of a study
     if chosen.get("block") == "" and (block := find_roles(sheet, {}, ["block"]).get("block")):
@@ -85,21 +77,21 @@ def _roles(sheet: Sheet, request: Request) -> dict[str, str]:
     return roles
 
 
-def _choice_column(sheet: Sheet, roles: Mapping[str, str], request: Request) -> str:
-    absent = [role for role in ("investment", "income") if role not in roles]
+def _choice_column(sheet: Sheet, request: Request) -> str:
+    absent = [role for role in ("investment", "income") if role not in sheet.roles]
     if request.invests and not absent:
-        return roles["investment"]
-    if "investment" in request.need or ("action" not in roles and request.invests):
+        return sheet.roles["investment"]
+    if "investment" in request.need or ("action" not in sheet.roles and request.invests):
         raise missing(sheet, f"{' or '.join(absent)} column", *absent)
-    if "action" not in roles:
+    if "action" not in sheet.roles:
         raise missing(sheet, "column of choices", "action")
-    return roles["action"]
+    return sheet.roles["action"]
 
 
-def _ids_of_files(sheet: Sheet, roles: Mapping[str, str]) -> list[str]:
+def _ids_of_files(sheet: Sheet) -> list[str]:
     """With the folder in front, unless that has a role of its own."""
     stems = [label.rpartition("/")[2] for label in sheet.labels]
-    if "folder" in (roles.get(role) for role in ("sample", "session", "game", "block")):
+    if "folder" in sheet.columns_for("sample", "session", "game", "block"):
         return stems
     folders = set(sheet.names_of_files["folder"])
     if len(set(stems)) < len(stems) and len(folders) > 1 and all(map(_SITTING.fullmatch, folders)):
@@ -111,27 +103,28 @@ def _ids_of_files(sheet: Sheet, roles: Mapping[str, str]) -> list[str]:
     return sheet.labels
 
 
-def _ids(sheet: Sheet, roles: Mapping[str, str], request: Request) -> Any:
-    column, guessed = roles.get("participant"), "participant" not in request.chosen
+def _ids(sheet: Sheet, request: Request) -> Any:
+    column, guessed = sheet.roles.get("participant"), "participant" not in request.chosen
     advice = "Pass --column participant=NAME, or --column participant= if it is all one person."
     if column is None:
         sizes = np.bincount(sheet.file, minlength=1)
-        one_game = request.task and not roles.keys() & {"trial", "game", "session"}
+        one_game = not sheet.columns_for("trial", "game", "session")
         if guessed and one_game and request.task and sizes.max() >= 2 * request.task.horizon:
             name = sheet.files[sizes.argmax()]
             raise InputError(f"{name} has no ids, and trials for several people. {advice}")
-        return sheet.by_file(_ids_of_files(sheet, roles))
+        return sheet.by_file(_ids_of_files(sheet))
     sheet.refuse(~sheet.typed(column), column, "Give every trial a participant's id.")
     if guessed and names.key(column) == "id":
-        pairs = first_rows(number_groups(sheet.codes(column), sheet.file))
-        if len(pairs) == len(sheet) > 2 * len(sheet.files):
+        ids = first_rows(sheet.groups(column, sheet.file))
+        if len(ids) == len(sheet) > 2 * len(sheet.files):
             raise InputError(f"{sheet.name}: {column!r} differs on every row. {advice}")
     return sheet.cells[column].array
 
 
-def _labels(sheet: Sheet, roles: Mapping[str, str], request: Request) -> Sheet:
+def _labels(sheet: Sheet, request: Request) -> dict[str, Any]:
+    roles = sheet.roles
     labels = {role: sheet.cells[roles[role]].array for role in _LABELS if role in roles}
-    labels["participant"] = _ids(sheet, roles, request)
+    labels["participant"] = _ids(sheet, request)
     if "condition" in roles and request.invests:
         labels["condition"] = sheet.recode(roles["condition"], lambda x: names.condition(x) or x)
     if "finished" in roles:
@@ -146,16 +139,17 @@ def _labels(sheet: Sheet, roles: Mapping[str, str], request: Request) -> Sheet:
             continue
         if not _NEVER_CARRIED.fullmatch(plain) and not _TASK_MACHINERY.search(column):
             labels[SPARE + column] = sheet.cells[column].array
-    return replace(sheet, cells=pd.DataFrame(labels, sheet.cells.index))
+    return labels
 
 
-def _whole_numbers(sheet: Sheet, column: str | None, advice: str, blanks: bool = False) -> Any:
-    if column is None:
-        return np.full(len(sheet), np.nan)
-    numbers = sheet.parse(column)
-    wrong = ~((numbers >= 0) & (numbers <= _LAST_TRIAL) & (numbers == np.floor(numbers)))
-    sheet.refuse(wrong & ~(np.isnan(numbers) & blanks), column, advice)
-    return numbers
+def _whole_numbers(sheet: Sheet, role: str, advice: str, blanks: bool = False) -> np.ndarray:
+    """With -1 where there is none."""
+    if role not in sheet.roles:
+        return np.full(len(sheet), -1, np.int32)
+    numbers = sheet.parse(sheet.roles[role])
+    whole = (numbers >= 0) & (numbers <= _LAST_TRIAL) & (numbers == np.floor(numbers))
+    sheet.refuse(~whole & ~(np.isnan(numbers) & blanks), sheet.roles[role], advice)
+    return np.where(whole, numbers, -1).astype(np.int32)
 
 
 def _forced(answers: Sheet, column: str) -> np.ndarray:
@@ -175,66 +169,56 @@ def _cue(answers: Sheet, column: str) -> Any:
     return answers.recode(column, str.casefold)
 
 
-def _outcomes(
-    answers: Sheet,
-    roles: Mapping[str, str],
-    amounts: Mapping[str, Any],
-    request: Request,
-    notes: Notes,
-) -> dict[str, np.ndarray]:
-    doubts.check_amounts(answers, roles, request)
+def _outcomes(answers: Sheet, amounts: Mapping[str, Any], request: Request) -> dict[str, Any]:
+    """The net, with the win and the loss if they are known."""
+    doubts.check_amounts(answers, request)
     derived = {}
     if "investment" in amounts and "net" not in request.chosen:
-        derived = investments.outcomes(answers, roles, request.task, amounts, notes)
-    return find_outcomes(answers, roles, request.task, derived, notes)
+        derived = investments.outcomes(answers, request.task, amounts, request.notes)
+    found = find_outcomes(answers, request.task, derived, request.notes)
+    return found if "net" in found else found | {"net": found["win"] - found["loss"]}
 
 
-def _values(
-    answers: Sheet, roles: Mapping[str, str], request: Request, notes: Notes
-) -> dict[str, Any]:
-    values = {}
+def _values(answers: Sheet, request: Request) -> dict[str, Any]:
+    values, roles, notes = {}, answers.roles, request.notes
     if request.invests:
-        values = investments.choices(answers, roles, request.task, "investment" in request.chosen)
-    has_outcomes = roles.keys() & names.OUTCOMES
+        values = investments.choices(answers, request.task, "investment" in request.chosen)
+    has_outcomes = answers.columns_for(*names.OUTCOMES)
     if request.everything and "investment" in values and not has_outcomes:
         notes.say(answers.name, "no losses, so it can be calibrated to but not fitted.")
     elif has_outcomes or "outcome" in request.need:
         try:
-            values |= _outcomes(answers, roles, values, request, notes)
+            values |= _outcomes(answers, values, request)
         except InputError as error:
-            if "outcome" in request.need:
-                raise
-            notes.closing.append(f"Left out the outcomes. {error}")
+            request.do_without_outcomes(error)
     if "game" in roles:
         answers.refuse(~answers.filled(roles["game"]), roles["game"], "Give every trial's game.")
     if "forced" in roles:
         values["forced"] = _forced(answers, roles["forced"])
-    for cue in request.task_cues:  # empty for people whose task has no such cue
-        if cue in roles:
-            values[cue] = answers.numbers(roles[cue], blanks=True)
-    values |= {cue: _cue(answers, roles[f"cue {cue}"]) for cue in request.cues}
-    for role in roles:
-        if role.startswith("payoff_"):
+    for role, column in roles.items():
+        if role in request.task_cues:  # empty for people whose task has no such cue
+            values[role] = answers.numbers(column, blanks=True)
+        elif role.startswith("payoff_"):
             with suppress(InputError):
-                values[role] = answers.numbers(roles[role], blanks=True)
+                values[role] = answers.numbers(column, blanks=True)
+    values |= {cue: _cue(answers, roles[f"cue {cue}"]) for cue in request.cues}
     for role, kind in (request.info | EXTRAS).items():
         seen = request.task is not None and role in request.task.features
         wanted = request.everything or seen or kind is not float or role == "response_time"
         if wanted and role in roles and role not in (*values, *names.OUTCOMES):
             try:
                 found = (answers.flags if kind is bool else answers.numbers)(roles[role], True)
-                values[role] = (
-                    found.astype(int) if kind is int and (found % 1 == 0).all() else found
-                )
+                is_whole = kind is int and (found % 1 == 0).all()
+                values[role] = found.astype(int) if is_whole else found
             except InputError as error:
                 notes.closing.append(f"Left out {role}. {error}")
     return values
 
 
-def understand(sheet: Sheet, request: Request, notes: Notes) -> Part:
-    roles = _roles(sheet, request)
-    doubts.check_choices(sheet, roles, request)
-    choice = _choice_column(sheet, roles, request)
+def understand(sheet: Sheet, request: Request) -> Part:
+    roles = sheet.roles = _roles(sheet, request)
+    doubts.check_choices(sheet, request)
+    choice = _choice_column(sheet, request)
     shown = {"participant": "the name of the file or sheet", "trial": "the order of the rows"}
     shown |= {role: repr(column) for role, column in roles.items()}
     described = [
@@ -242,20 +226,18 @@ def understand(sheet: Sheet, request: Request, notes: Notes) -> Part:
         for role in request.roles
         if role in shown
     ]
-    notes.say(sheet.files, f"{', '.join(described)}.")
-    sheet, answered = trial_rows(sheet, roles, choice, notes)
-    if any(map(is_blank, listed_labels(request) or ())):
-        outcomes = [roles[role] for role in names.OUTCOMES if role in roles]
-        answered = np.any([answered, *map(sheet.filled, outcomes)], axis=0)
+    request.notes.say(sheet.files, f"{', '.join(described)}.")
+    sheet = trial_rows(sheet, choice, request.notes)
+    blank_is_choice = any(map(is_blank, listed_labels(request) or ()))
+    answered = sheet.filled(choice, *sheet.columns_for(*names.OUTCOMES if blank_is_choice else ()))
     advice = "Give the trial's number, or pass --column trial= to go by the order of the rows."
-    labels = _labels(sheet, roles, request)
-    numbers = {
-        "setup": setup_of_rows(sheet, roles.get("condition"), request),
-        "trial": _whole_numbers(sheet, roles.get("trial"), advice),
-        "game_trial": _whole_numbers(sheet, roles.get("game_trial"), "Give a count from 1."),
-        "n_missed": _whole_numbers(sheet, roles.get("n_missed"), "Give a count.", blanks=True),
+    columns = _labels(sheet, request) | {
+        "setup": setup_of_rows(sheet, request),
+        "trial": _whole_numbers(sheet, "trial", advice),
+        "game_trial": _whole_numbers(sheet, "game_trial", "Give a count from 1."),
+        "n_missed": _whole_numbers(sheet, "n_missed", "Give a count.", blanks=True),
         "answered": answered,
     }
     answers = sheet.take(answered)
-    values = _values(answers, roles, request, notes) if len(answers) else {}
-    return Part(roles, labels, pd.DataFrame(numbers, copy=False), answers, values)
+    values = _values(answers, request) if len(answers) else {}
+    return Part(sheet.with_cells(columns), answers, values)

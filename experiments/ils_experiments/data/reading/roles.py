@@ -29,12 +29,20 @@ def chosen_columns(columns: Mapping[str, str] | None) -> dict[str, str]:
 
 def find_column(sheet: Sheet, name: str) -> str | None:
     alike = (column for column in sheet.columns if names.key(column) == names.key(name))
-    return name if name in sheet.cells else next(alike, None)
+    return name if name in sheet else next(alike, None)
+
+
+def named_column(sheet: Sheet, role: str, name: str, chosen: Mapping[str, str]) -> str | None:
+    """For a session or a sample, `condition` is that role's column, whatever its name."""
+    if name == "condition" and role in ("sample", "session"):
+        others = {role: name for role, name in chosen.items() if role not in ("sample", "session")}
+        return find_roles(sheet, others, [name]).get(name) or find_column(sheet, name)
+    return find_column(sheet, name) if name else None
 
 
 def is_jspsych(sheet: Sheet) -> bool:
     """jsPsych writes a row for every screen, and its `trial_index` counts them all."""
-    return "trial_type" in sheet.cells and "trial_index" in sheet.cells
+    return "trial_type" in sheet and "trial_index" in sheet
 
 
 def missing(sheet: Sheet, what: str, *roles: str) -> InputError:
@@ -81,7 +89,8 @@ def _nested_loops(sheet: Sheet, found: str) -> dict[str, str]:
 
 def find_roles(sheet: Sheet, chosen: Mapping[str, str], wanted: Collection[str]) -> dict[str, str]:
     """The column of each `wanted` role that has one. A role chosen as "" has none."""
-    roles = {r: found for r, name in chosen.items() if name and (found := find_column(sheet, name))}
+    named = {role: named_column(sheet, role, name, chosen) for role, name in chosen.items()}
+    roles = {role: column for role, column in named.items() if column}
     settled = set(roles) | {role for role, name in chosen.items() if not name}
     if "net" in roles:
         settled.update(names.OUTCOMES)

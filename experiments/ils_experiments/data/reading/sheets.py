@@ -1,6 +1,7 @@
 """A table of strings, before its columns have any meaning."""
 
 import re
+from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -19,21 +20,9 @@ from ils_gym import InputError
 from ils_gym.checks import MAX_AMOUNT
 
 
-def number_groups(first: np.ndarray, *others: np.ndarray) -> np.ndarray:
-    """Numbers each combination of these whole numbers, from 0, in the order of its first row."""
-    groups = pd.factorize(first)[0] if first.any() else first
-    for other in others:
-        if other.any():
-            groups = pd.factorize(groups * (int(other.max()) + 1) + other)[0]
-    return np.asarray(groups)
-
-
 def first_rows(groups: np.ndarray) -> np.ndarray:
-    """Of each group, as `number_groups` numbers them."""
-    count = groups.max(initial=-1) + 1
-    return (
-        np.maximum.accumulate(groups).searchsorted(range(count)) if count > 1 else np.arange(count)
-    )
+    """Of each group, as `Sheet.groups` numbers them."""
+    return np.maximum.accumulate(groups).searchsorted(np.arange(groups.max(initial=-1) + 1))
 
 
 @dataclass
@@ -45,7 +34,8 @@ class Sheet:
     labels: list[str]  # the short name of each file or sheet
     file: np.ndarray  # each row's
     separator: str = ""
-    _distinct: dict[str, tuple[np.ndarray, Distinct]] = field(default_factory=dict, init=False)
+    roles: dict[str, str] = field(default_factory=dict)  # the column of each, once they are known
+    _distinct: dict[str, tuple[np.ndarray, Distinct]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, tables: Sequence[Table]) -> Self:
@@ -54,30 +44,31 @@ class Sheet:
         files, labels = [table.name for table in tables], [table.label for table in tables]
         cells = pa.concat_tables(table.cells for table in tables)
         cells = cells.combine_chunks() if tables[1:] else cells  # many small pieces are slow
-        cells = cells.to_pandas(use_threads=False).set_axis(
-            np.concatenate([t.lines for t in tables])
-        )
+        unnamed = [column for column in cells.column_names if column.startswith(UNNAMED)]
+        empty = [column for column in unnamed if not typed(cells[column]).any()]
+        cells = cells.drop_columns(empty).to_pandas(use_threads=False)
+        cells.index = np.concatenate([table.lines for table in tables])
         sheet = cls(cells, files, labels, file, tables[0].separator)
-        used = np.zeros(len(sheet), bool)
-        for column in sheet.columns:
-            if column.startswith(UNNAMED) and not sheet.typed(column).any():
-                del cells[column]
-            elif not used.all():
-                used |= sheet.typed(column)
-        return sheet.take(used)
+        return sheet.take(sheet.typed(*sheet.columns))
 
     @classmethod
     def stack(cls, sheets: Sequence[Self]) -> Self:
         """One below another. Columns that a sheet lacks are empty in its rows."""
-        if len(sheets) == 1:
-            return sheets[0]
+        columns = list(dict.fromkeys(column for sheet in sheets for column in sheet.columns))
         starts = np.cumsum([0, *(len(sheet.files) for sheet in sheets[:-1])])
         return cls(
-            pd.concat([sheet.cells for sheet in sheets]).fillna(""),
+            pd.concat(sheet.cells.reindex(columns=columns, fill_value="") for sheet in sheets),
             [name for sheet in sheets for name in sheet.files],
             [label for sheet in sheets for label in sheet.labels],
             np.concatenate([s.file + start for s, start in zip(sheets, starts, strict=True)]),
+            roles=dict(ChainMap(*(sheet.roles for sheet in sheets))),
         )
+
+    def __contains__(self, column: str | None) -> bool:
+        return column in self.cells
+
+    def __getitem__(self, column: str) -> np.ndarray:
+        return self.cells[column].to_numpy()
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -95,13 +86,22 @@ class Sheet:
         """What can stand in for a column: each file's folder, and its own short name."""
         return {"folder": [Path(name).parent.name for name in self.files], "file": self.labels}
 
+    def columns_for(self, *roles: str) -> list[str]:
+        return [self.roles[role] for role in roles if role in self.roles]
+
     def take(self, rows: np.ndarray) -> Self:
         if rows.dtype == bool and rows.all():
             return self
-        return replace(self, cells=self.cells.iloc[rows], file=self.file[rows])
+        return replace(self, cells=self.cells.iloc[rows], file=self.file[rows], _distinct={})
+
+    def with_cells(self, columns: Mapping[str, Any]) -> Self:
+        """The same rows, with other columns."""
+        cells = pd.DataFrame(dict(columns), self.cells.index, copy=False)
+        return replace(self, cells=cells, _distinct={})
 
     def assign(self, columns: Mapping[str, Any]) -> Self:
-        return replace(self, cells=self.cells.assign(**columns)) if columns else self
+        unchanged = {c: distinct for c, distinct in self._distinct.items() if c not in columns}
+        return replace(self, cells=self.cells.assign(**columns), _distinct=unchanged)
 
     def by_file(self, texts: Sequence[str]) -> Any:
         """A column that holds a text for each file."""
@@ -115,29 +115,35 @@ class Sheet:
 
     def codes(self, column: str | None) -> np.ndarray:
         """A number for each distinct cell. All are 0 if there is no such column."""
-        there = column is not None and column in self.cells
-        return self.distinct(str(column))[0] if there else np.zeros(len(self), int)
+        return self.distinct(column)[0] if column and column in self else np.zeros(len(self), int)
+
+    def groups(self, *keys: str | np.ndarray | None) -> np.ndarray:
+        """Numbers each combination of columns or whole numbers, in the order of its first row."""
+        groups = np.zeros(len(self), np.int64)
+        for key in keys:
+            if isinstance(key, str) and not groups.any():
+                groups = self.codes(key)
+            elif (codes := key if isinstance(key, np.ndarray) else self.codes(key)).any():
+                groups = pd.factorize(groups * (int(codes.max()) + 1) + codes)[0]
+        return groups
 
     def texts(self, column: str) -> list[str]:
         return self.distinct(column)[1].texts
 
     def map(self, column: str, function: Callable[[str], Any], dtype: type = bool) -> np.ndarray:
-        results: np.ndarray = np.array([function(text) for text in self.texts(column)], dtype)
-        return np.asarray(results[self.codes(column)])
+        return np.array(list(map(function, self.texts(column))), dtype).take(self.codes(column))
 
     def recode(self, column: str, function: Callable[[str], str]) -> Any:
-        texts = [function(text) for text in self.texts(column)]
-        return pd.array(texts, dtype="str").take(self.codes(column))
+        return pd.array(list(map(function, self.texts(column))), "str").take(self.codes(column))
 
     def respelled(self, column: str, key: Callable[[str], str]) -> Self:
         """Cells with the same key are all written in the commonest of their ways."""
-        if column not in self.cells or len(set(map(key, self.texts(column)))) == len(
-            self.texts(column)
-        ):
+        texts = self.texts(column) if column in self else []
+        if len(set(map(key, texts))) == len(texts):
             return self
         usual: dict[str, str] = {}
         for code in np.argsort(-np.bincount(self.codes(column)), kind="stable"):
-            usual.setdefault(key(self.texts(column)[code]), self.texts(column)[code])
+            usual.setdefault(key(texts[code]), texts[code])
         return self.assign({column: self.recode(column, lambda text: usual[key(text)])})
 
     def matches(self, column: str, pattern: str) -> np.ndarray:
@@ -148,12 +154,20 @@ class Sheet:
         found[[place for place, word in distinct.words.items() if match(word)]] = True
         return found[codes] if found.any() else np.zeros(len(self), bool)
 
-    def typed(self, column: str) -> np.ndarray:
-        """Where anything at all was typed, even NA."""
-        return typed(pa.array(self.cells[column].array, TEXT))
+    def typed(self, *columns: str) -> np.ndarray:
+        """Where anything at all was typed, even NA, in any of the columns."""
+        found = np.zeros(len(self), bool)
+        for column in columns:
+            if not found.all():
+                found |= typed(pa.array(self.cells[column].array, TEXT))
+        return found
 
-    def filled(self, column: str) -> np.ndarray:
-        return ~self.matches(column, notation.BLANK)
+    def filled(self, *columns: str) -> np.ndarray:
+        """Where any of the columns holds a value."""
+        found = np.zeros(len(self), bool)
+        for column in columns:
+            found |= ~self.matches(column, notation.BLANK)
+        return found
 
     def parse(self, column: str) -> np.ndarray:
         """Floats: NaN for a blank cell, and infinite for one that is not a clear number."""
@@ -192,8 +206,8 @@ class Sheet:
 
 
 def load_sheets(source: PathLike | pd.DataFrame, chosen: Mapping[str, str]) -> list[Sheet]:
-    """Every table in one source. `chosen` holds the user's column names, by role."""
-    return [Sheet.of([table]) for table in formats.load(source, chosen)]
+    """Every visible table in one source. `chosen` holds the user's column names, by role."""
+    return [Sheet.of([table]) for table in formats.load(source, chosen) if not table.hidden]
 
 
 def load_sheet(source: PathLike | pd.DataFrame) -> Sheet:

@@ -76,27 +76,26 @@ def _lengthen(sheet: Sheet, chosen: Mapping[str, str], notes: Notes) -> Sheet:
         del about[id_column]
     trials = sorted({trial for columns in series.values() for trial in columns})
     rows = len(sheet) * len(trials)
-    limits.check_size(sheet.name, rows, limits.MAX_ROWS, "trials")
-    limits.check_size(sheet.name, rows * (about.shape[1] + len(series)), limits.MAX_CELLS, "cells")
+    limits.check_table(sheet.name, rows, about.shape[1] + len(series))
     if str(len(trials)) in _words(sheet.labels[0]):  # choice_95 is the set who played 95 trials
         about["n_trials"] = str(len(trials))
 
     people, places = np.divmod(np.arange(rows), len(trials))
-    long = replace(sheet, cells=about.assign(participant=ids)).take(people)
+    long = sheet.with_cells({**about, "participant": ids}).take(people)
     columns = {"trial": pd.array(list(map(str, trials)), dtype="str").take(places)}
     for stem, by_trial in series.items():
         grid = sheet.cells.reindex(columns=[by_trial.get(t, t) for t in trials], fill_value="")
         columns[stem] = pd.array(grid.to_numpy().ravel(), dtype="str")
     long = long.assign(columns)
     # Blanks after someone's last trial only pad the row.
-    filled = np.any([long.filled(stem) for stem in series], axis=0).reshape(-1, len(trials))
+    filled = long.filled(*series).reshape(-1, len(trials))
     return long.take(np.logical_or.accumulate(filled[:, ::-1], axis=1)[:, ::-1].ravel())
 
 
 def _join(main: Sheet, other: Sheet) -> Sheet:
     """Adds the other sheet's columns, matching rows by participant and trial."""
     key = ["participant", "trial"]
-    key += [c for c in other.columns if c in main.cells and names.usual_role(c)[0] == "session"]
+    key += [c for c in other.columns if c in main and names.usual_role(c)[0] == "session"]
     other.refuse(other.cells.duplicated(key).to_numpy(), "participant", "It has two rows.")
     absent = ~other.cells["participant"].isin(main.texts("participant")).to_numpy()
     other.refuse(absent, "participant", f"{main.name} has nobody with that id.")
@@ -108,10 +107,10 @@ def _join(main: Sheet, other: Sheet) -> Sheet:
         other = other.assign({column: texts.take(codes)})
     matched = main.cells[key].merge(other.cells, "left", key).fillna("")
     for column in outcomes:
-        if column in main.cells:  # as from the same file in another format
+        if column in main:  # as from the same file in another format
             differs = main.cells[column].array != matched[column].array
             main.refuse(np.asarray(differs), column, f"{other.name} has another value. Keep one.")
-    added = {column: matched[column].array for column in other.columns if column not in main.cells}
+    added = {column: matched[column].array for column in other.columns if column not in main}
     name = f"{main.name} + {other.labels[0]}" if added else main.name
     return replace(main.assign(added), files=[name], separator="")
 

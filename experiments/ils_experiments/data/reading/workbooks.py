@@ -4,7 +4,9 @@ import io
 import re
 import warnings
 import zipfile
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import zip_longest
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 from xml.parsers import expat
@@ -15,12 +17,12 @@ from openpyxl.xml.constants import SHEET_MAIN_NS
 
 from ils_experiments.data.notation import UNSAVED, spell
 from ils_experiments.data.reading import limits
+from ils_experiments.data.reading.limits import check_size
 from ils_experiments.output.files import restore
 
 _EXCEL_ROWS = 2**20
 _FREED = (f"{SHEET_MAIN_NS} row", f"{SHEET_MAIN_NS} si")  # openpyxl empties these as each ends
 _FORMULA = re.compile(rb"<(\w+:)?f[ >/]")
-_EMPTY_RESULT = "\0"  # a formula's saved result can be an empty text
 
 
 class Worksheet(NamedTuple):
@@ -29,29 +31,31 @@ class Worksheet(NamedTuple):
     hidden: bool
 
 
-def _shown(cell: Any, empty_result: str) -> str:
-    if cell.value is None:
-        return empty_result if cell.data_type == "str" else ""
+def _shown(cell: Any) -> str:
     if type(cell.value) is int and set(cell.number_format) == {"0"}:  # 7, shown as 007
         return str(cell.value).zfill(len(cell.number_format))
-    return restore(spell(cell.value))
+    return "" if cell.value is None else restore(spell(cell.value))
 
 
-def _rows(sheet: Any, name: str, cells_before: int, empty_result: str) -> list[list[str]]:
-    sheet.reset_dimensions()  # the stated ones are often wrong
-    rows, width = [], 1
-    for row in sheet.iter_rows():
-        rows.append([_shown(cell, empty_result) for cell in row])
-        width = max(width, len(row))
-        limits.check_size(name, len(rows), _EXCEL_ROWS, "rows in a sheet")
-        limits.check_size(name, len(row), limits.MAX_COLUMNS, "columns")
-        limits.check_size(
-            name, cells_before + len(rows) * width, limits.MAX_WORKBOOK_CELLS, "cells"
-        )
-    return rows
+def _rows(results: Any, formulas: Any, no_result: tuple[object, ...]) -> Iterator[list[str]]:
+    """A formula's saved result can be an empty text, which has the type "str"."""
+    for row, written in zip_longest(results, formulas or (), fillvalue=()):
+        texts = list(map(_shown, row))
+        for place, (cell, formula) in enumerate(zip(row, written, strict=False)):
+            if formula.data_type == "f" and cell.value in no_result and cell.data_type != "str":
+                texts[place] = UNSAVED
+        yield texts
 
 
-def _check_elements(part: IO[bytes], name: str) -> None:
+def _worksheets(data: bytes, results: bool) -> list[Any]:
+    """openpyxl gives either formulas or their results."""
+    book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=results)
+    for sheet in book.worksheets:
+        sheet.reset_dimensions()  # the stated ones are often wrong
+    return list(book.worksheets)
+
+
+def _check_elements(part: IO[bytes], path: Path) -> None:
     """openpyxl builds a whole row before it can be measured, so count what it would hold."""
     held, at_starts = 0, []
 
@@ -59,7 +63,7 @@ def _check_elements(part: IO[bytes], name: str) -> None:
         nonlocal held
         held += 1
         at_starts.append(held)
-        limits.check_size(name, held, limits.MAX_WORKBOOK_ELEMENTS, "XML elements at once")
+        check_size(path, held, limits.MAX_WORKBOOK_ELEMENTS, "XML elements at once")
 
     def end(tag: str) -> None:
         nonlocal held
@@ -76,24 +80,11 @@ def _check_archive(archive: zipfile.ZipFile, path: Path) -> None:
     unpacked = sum(member.file_size for member in archive.infolist())
     plausible = max(path.stat().st_size * limits.MAX_PACKING, 10_000_000)
     room = min(plausible, limits.MAX_WORKBOOK_BYTES)
-    limits.check_size(str(path), unpacked, room, "bytes when unpacked")
+    check_size(path, unpacked, room, "bytes when unpacked")
     for member in archive.infolist():
         if member.file_size > len("<c/>") * limits.MAX_WORKBOOK_ELEMENTS:
             with archive.open(member) as part:
-                _check_elements(part, str(path))
-
-
-def _mark_unsaved(file: IO[bytes], sheets: list[Worksheet], no_result: tuple[str, ...]) -> None:
-    """openpyxl gives either formulas or their results, so this takes a second pass."""
-    with closing(openpyxl.load_workbook(file, read_only=True)) as book:
-        for formulas, sheet in zip(book.worksheets, sheets, strict=True):
-            formulas.reset_dimensions()
-            for cells, row in zip(formulas.iter_rows(), sheet.rows, strict=True):
-                for place, cell in enumerate(cells):
-                    if cell.data_type == "f" and row[place] in no_result:
-                        row[place] = UNSAVED
-                    elif row[place] == _EMPTY_RESULT:
-                        row[place] = ""
+                _check_elements(part, path)
 
 
 def read_xlsx(path: Path) -> list[Worksheet]:
@@ -102,31 +93,30 @@ def read_xlsx(path: Path) -> list[Worksheet]:
         has_formulas = any(_FORMULA.search(archive.read(name)) for name in archive.namelist())
         # A program that calculates nothing may save 0 for each result, and ask Excel to do so.
         asks_excel = has_formulas and b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml")
-    with (
-        warnings.catch_warnings(action="ignore"),  # about styles and extensions
-        path.open("rb") as file,
-        closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book,
-    ):
-        sheets, cells = [], 0
-        for sheet in book.worksheets:
-            rows = _rows(sheet, str(path), cells, _EMPTY_RESULT if has_formulas else "")
+    data, sheets, cells = path.read_bytes(), [], 0
+    with warnings.catch_warnings(action="ignore"):  # about styles and extensions
+        formulas = _worksheets(data, results=False) if has_formulas else []
+        for sheet, written in zip_longest(_worksheets(data, results=True), formulas):
+            rows, width = [], 1
+            for row in _rows(sheet, written, (None, 0) if asks_excel else (None,)):
+                rows.append(row)
+                width = max(width, len(row))
+                check_size(path, len(rows), _EXCEL_ROWS, "rows in a sheet")
+                check_size(path, width, limits.MAX_COLUMNS, "columns")
+                check_size(path, cells + len(rows) * width, limits.MAX_WORKBOOK_CELLS, "cells")
             sheets.append(Worksheet(sheet.title, rows, sheet.sheet_state != "visible"))
-            cells += len(rows) * max([1, *map(len, rows)])
-        if has_formulas:
-            _mark_unsaved(file, sheets, ("", "0") if asks_excel else ("",))
-        return sheets
+            cells += len(rows) * width
+    return sheets
 
 
 def read_xls(path: Path) -> list[Worksheet]:
     def shown(cell: Any) -> str:  # an error such as #DIV/0! is stored as a small number
         is_error = cell.ctype == xlrd.XL_CELL_ERROR
-        return (
-            str(xlrd.error_text_from_code[cell.value]) if is_error else restore(spell(cell.value))
-        )
+        return restore(spell(xlrd.error_text_from_code[cell.value] if is_error else cell.value))
 
     with xlrd.open_workbook(path, logfile=io.StringIO(), ragged_rows=True) as book:
         cells = sum(sheet.nrows * sheet.ncols for sheet in book)
-        limits.check_size(str(path), cells, limits.MAX_WORKBOOK_CELLS, "cells")
+        check_size(path, cells, limits.MAX_WORKBOOK_CELLS, "cells")
         return [
             Worksheet(sheet.name, [list(map(shown, row)) for row in sheet], sheet.visibility > 0)
             for sheet in book
