@@ -48,7 +48,7 @@ def settle(schedule: str, agent: AgentLike, seed: int) -> dict[str, Any]:
     low, high, _ = MATCHING_SHARE_OF_A[schedule]
     return {
         "schedule": schedule,
-        "agent": agent.name if isinstance(agent, type) else str(agent),
+        "agent": zoo.name_of(agent),
         "overall_share": chose_a.mean(),
         "settled_share": settled.mean(),
         "settled_p10": np.quantile(settled, 0.1),

@@ -14,7 +14,7 @@ DIFFERENCE = ("in_both", "difference", "ci_low", "ci_high", "effect_size", "p")
 def means(values: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     """From a long table with `participant` and `value`: a row for each combination of `by`."""
     each = values.groupby([*by, "participant"], observed=True)["value"].mean()
-    table: pd.DataFrame = each.groupby(by, observed=True).agg(people="count", mean="mean", sd="std")
+    table = pd.DataFrame(each.groupby(by, observed=True).agg(people="count", mean="mean", sd="std"))
     error = margin(table["sd"], table["people"])
     return table.assign(ci_low=table["mean"] - error, ci_high=table["mean"] + error).reset_index()
 
