@@ -4,11 +4,16 @@ Python blocks run, and so do the `ils` lines of sh blocks. A comment on the line
 say `<!-- file: NAME -->` to save the block instead, or `<!-- not run: WHY -->`.
 """
 
+import inspect
 import re
 import shlex
 from pathlib import Path
 
 import pytest
+
+import ils_agents
+import ils_experiments
+import ils_gym
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -42,3 +47,19 @@ def test_examples_run(page, ils):
 def test_links_lead_to_files(page):
     links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.parametrize("package", [ils_gym, ils_agents, ils_experiments])
+def test_the_api_page_has_every_public_name_with_its_real_arguments(package):
+    page = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    for name in package.__all__:
+        assert re.search(rf"`{name}\b", page), name
+        for shown in re.findall(rf"`{name}\((.*?)\)`", page):
+            arguments = re.findall(r"\w+", shown)
+            real = list(inspect.signature(getattr(package, name)).parameters)
+            assert arguments == real[: len(arguments)], name
+
+
+def test_the_readme_leads_to_every_page():
+    readme = PAGES[0].read_text(encoding="utf-8")
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
