@@ -1,5 +1,6 @@
 """The samples are synthetic. Each must read as iowa_clean.csv or landslide_clean.csv does."""
 
+import csv
 import io
 import zipfile
 from pathlib import Path
@@ -143,6 +144,25 @@ SAVED = {
 @pytest.mark.parametrize("way", SAVED)
 def test_ways_of_saving(way):
     assert_same(read(save(SAVED[way]), IOWA))
+
+
+@settings(max_examples=40)
+@given(
+    st.lists(
+        st.lists(st.sampled_from(["", "a", "1", 'b"c', "d,e", "f\ng"]), max_size=4), max_size=8
+    ),
+    st.sampled_from(",;\t"),
+    st.sampled_from(["\n", "\r\n"]),
+)
+def test_rows_of_any_length_keep_their_cells_and_lines(rows, separator, newline):
+    text, expected = io.StringIO(), {}
+    writer = csv.writer(text, delimiter=separator, lineterminator=newline)
+    for row in [["id", "trial", "win", "loss"], *rows]:
+        if any(row):
+            expected[text.getvalue().count("\n") + 1] = row + [""] * (4 - len(row))
+        writer.writerow(row)
+    cells = load_sheet(save(text.getvalue())).cells
+    assert {1: list(cells)} | cells.T.to_dict("list") == expected
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

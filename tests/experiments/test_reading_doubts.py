@@ -19,6 +19,7 @@ from hypothesis import strategies as st
 
 from ils_experiments import read, simulate
 from ils_experiments.data.reading import read_dataset
+from ils_experiments.data.reading.sheets import load_sheets
 from ils_gym import InputError, task_ids
 
 IOWA, HIGH = "ILS/IowaGambling-v0", "ILS/LandslideHigh-v0"
@@ -198,6 +199,7 @@ def test_hidden_sheets_hold_nobody():
         table = read(path, IOWA)
         assert (trials(table), set(table.participant)) == (BASE, {"007"})
         assert "[old]: passed over, as it is hidden" in table.summary
+        assert len(load_sheets(path, {})) == 1
 
 
 def test_stray_quotes_merge_no_trials():

@@ -1,9 +1,9 @@
-"""CSV and its kin."""
+"""CSV and its kin. Python reads the top, to find the header, and Arrow all that is below it."""
 
 import csv
 import io
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -21,7 +21,6 @@ from ils_experiments.data.reading.tables import (
     TEXT,
     NotATable,
     Table,
-    columns_of,
     find_header,
     lacks_header,
     typed,
@@ -32,19 +31,19 @@ from ils_gym import InputError
 
 _EXTRA = "has more cells than the header. Put quotes around any cell that holds {!r}."
 _OPEN_QUOTE = "opens a quote that does not close in its cell. Delete the quote, or close it."
-_QUOTED = re.compile('^"(.*)"$')
+_LAST_LINE = 'end"'  # a row of its own, unless it closes a quote that was left open
 
 Row = tuple[list[str], int]  # with the line on which it ends
 
 
-def _rows(lines: list[str], separator: str, quotes: bool = True) -> Iterator[Row]:
-    quoting: Any = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
+def _rows(top: list[str], separator: str) -> list[Row]:
     if separator == " ":
-        lines = [line.replace("\t", " ").strip(" \r\n") + "\n" for line in lines]
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, quoting=quoting)
+        top = [line.replace("\t", " ").strip() + "\n" for line in top]
+    reader, rows = csv.reader(top, delimiter=separator, skipinitialspace=True), []
     with suppress(csv.Error):  # an endless cell, from the wrong separator or an open quote
-        for row in reader:
-            yield list(map(str.strip, row)), reader.line_num
+        for row in islice(reader, 2 * SEARCHED_ROWS):
+            rows.append((list(map(str.strip, row)), reader.line_num))
+    return rows
 
 
 def _separator(top: list[str], chosen: Mapping[str, str]) -> tuple[str, list[Row]]:
@@ -54,74 +53,99 @@ def _separator(top: list[str], chosen: Mapping[str, str]) -> tuple[str, list[Row
     sample = "".join(top)
     for separator in [*(separator for separator in "\t;,|" if separator in sample), " "]:
         if separator != " " or all(known == 1 for known, _ in scores.values()):
-            found[separator] = list(islice(_rows(top, separator), 2 * SEARCHED_ROWS))
+            found[separator] = _rows(top, separator)
             scores[separator] = find_header([row for row, _ in found[separator]], chosen)[1:]
     is_even = list(found) == [" "] and len({len(row) for row, _ in found[" "]}) == 1
     if " " in scores and scores[" "][0] <= 2 and not is_even:  # any sentence has spaces
         del scores[" "]
     best = max(scores, key=scores.__getitem__, default=",")
-    return best, found.get(best) or list(_rows(top, best))
+    return best, found.get(best) or _rows(top, best)
 
 
-def _even_rows(data: bytes, separator: str, width: int, lines: int) -> list[Any] | None:
-    """The columns, if each line is one row of that many cells. Most files are so."""
-    # Arrow takes a quote after a space for a letter. Two in a row are inside a cell.
-    spaced_quote = f'[{separator}] +"(?!"[^{separator}\r\n])'.encode()
-    if separator == " " or (b' "' in data and re.search(spaced_quote, data)):
-        return None
+def _parse(path: Path, text: str, separator: str, width: int, quotes: bool) -> Any:
+    """Rows of another width are set aside, padded, and put back in their places."""
+    uneven = []
+
+    def set_aside(row: Any) -> str:
+        uneven.append(row)
+        return "skip"
+
     places = list(map(str, range(width)))
-    try:
-        table = arrow_csv.read_csv(
-            pa.py_buffer(data),
-            arrow_csv.ReadOptions(column_names=places, use_threads=False, block_size=2**24),
-            arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(places, TEXT)),
-        )
-    except pa.ArrowInvalid:
-        return None
-    if len(table) != lines:
-        return None
-    padded = not data.isascii() or b" " in data or b"\t" in data
-    return [pc.utf8_trim_whitespace(column) if padded else column for column in table.columns]
+    table = arrow_csv.read_csv(
+        pa.py_buffer(text.encode(errors="replace")),
+        arrow_csv.ReadOptions(column_names=places, use_threads=False, block_size=2**26),
+        arrow_csv.ParseOptions(
+            delimiter=separator,
+            quote_char='"' if quotes else False,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        arrow_csv.ConvertOptions(column_types=dict.fromkeys(places, TEXT)),
+    )
+    if not uneven:
+        return table
+    is_uneven = np.zeros(len(table) + len(uneven), bool)
+    is_uneven[[row.number - 1 for row in uneven]] = True
+    width = max(row.actual_columns for row in uneven)
+    limits.check_table(path, len(is_uneven), width)
+    text = "".join(row.text + separator * (width - row.actual_columns) + "\n" for row in uneven)
+    padded = _parse(path, text, separator, width, quotes)
+    table = pa.concat_tables([table, padded], promote_options="default")
+    return table.take(is_uneven.argsort(kind="stable").argsort(kind="stable"))
 
 
-def _uneven_rows(
-    path: Path, text: str, separator: str, width: int, first_line: int, quotes: bool = True
-) -> tuple[list[Any], np.ndarray]:
-    """The columns, and the line on which each row starts.
+def _lines(columns: list[Any], text: str, separator: str) -> tuple[np.ndarray, np.ndarray]:
+    """The line on which each row starts, and the lines on which a quote strays.
 
     Two stray quotes make one cell of all between them. Such a cell starts and ends on lines that
     each have a whole row's separators.
     """
-    lines = [*io.StringIO(text, newline=""), "\n"]  # one more shows if the last quote has closed
-    usual = max(mode([line.count(separator) for line in lines if separator in line] or [0]), 2)
-    starts, batches, rows = [0], [], []
-    for row, end in _rows(lines, separator, quotes):
-        start = starts[-1]
-        if end > start + 1:
-            swallows = lines[start].count(separator) == lines[end - 1].count(separator) == usual
-            if swallows or end == len(lines):
+    if len(columns[0]) == text.count("\n") + 1:
+        return np.arange(len(columns[0])), np.arange(0)
+    breaks = sum(np.asarray(pc.count_substring(column, "\n")) for column in columns)
+    last = np.cumsum(breaks + 1) - 1
+    first = last - breaks
+    separators = np.array([line.count(separator) for line in text.split("\n")])
+    is_whole = separators == max(np.bincount(separators, separators > 0).argmax(), 2)
+    return first, first[(breaks > 0) & (is_whole[first] & is_whole[last] | (last == last[-1]))]
+
+
+def _body(
+    path: Path, text: str, separator: str, width: int, first_line: int
+) -> tuple[list[Any], np.ndarray]:
+    """The columns, and each row's line. Most rows are `width` cells long."""
+    for quotes in (True, False) if separator == "\t" else (True,):  # tabs seldom come with quoting
+        place = f"{path}, line {first_line} or a later one,"
+        with suppress(pa.ArrowInvalid):  # a cell longer than one of Arrow's blocks
+            table = _parse(path, text, separator, width, quotes)
+            columns = [column.fill_null("") for column in table.columns]
+            lines, strays = _lines(columns, text, separator)
+            if not len(strays):
                 break
-        if any(row[width:]):
-            raise InputError(f"{path}, line {first_line + start} {_EXTRA.format(separator)}")
-        rows.append(row[:width] if quotes else [_QUOTED.sub(r"\1", cell) for cell in row[:width]])
-        starts.append(end)
-        if len(rows) == 50_000:  # Python's strings take far more memory than Arrow's
-            batches.append(columns_of(rows, width))
-            rows = []
-    if starts[-1] < len(lines):
-        if separator == "\t" and quotes:  # most programs write tabs with no quoting
-            return _uneven_rows(path, text, separator, width, first_line, quotes=False)
-        raise InputError(f"{path}, line {first_line + starts[-1]} {_OPEN_QUOTE}")
-    batches.append(columns_of(rows, width))
-    columns = [pa.chunked_array(pieces)[:-1] for pieces in zip(*batches, strict=True)]
-    return columns, first_line + np.array(starts[:-2], int)
+            place = f"{path}, line {first_line + strays[0]}"
+    else:
+        raise InputError(f"{place} {_OPEN_QUOTE}")
+    if not text.isascii() or " " in text or "\t" in text:
+        columns = [pc.utf8_trim_whitespace(column) for column in columns]
+    if not quotes:
+        columns = [pc.replace_substring_regex(column, '^"(.*)"$', r"\1") for column in columns]
+    return [column[:-1] for column in columns], first_line + lines[:-1]
+
+
+def _tidy(text: str, separator: str) -> str:
+    """Without the spaces that Arrow would take for cells, or for the start of an unquoted one."""
+    if separator == " ":
+        return re.sub(r"(?m)^ | $", "", re.sub(r"\t[ \t]*| [ \t]+", " ", text))
+    spaced_quote = f'([{separator}\n]) +"(?!"[^{separator}\n])'  # two in a row are inside a cell
+    return re.sub(spaced_quote, r'\1"', text) if ' "' in text else text
 
 
 def read_delimited(path: Path, text: str, chosen: Mapping[str, str]) -> Table:
     if not text or text.isspace():
         return Table(str(path), path.stem)
-    top = list(islice(io.StringIO(text[:1_000_000], newline=""), 3 * SEARCHED_ROWS))
+    text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    top = list(islice(io.StringIO(text[:1_000_000]), 3 * SEARCHED_ROWS))
     separator, found = _separator(top, chosen)
     if not found:
         raise InputError(f"{path}, line 1 {_OPEN_QUOTE}")
@@ -130,24 +154,15 @@ def read_delimited(path: Path, text: str, chosen: Mapping[str, str]) -> Table:
     header, header_end = found[index]
     if lacks_header(header):
         raise NotATable(f"{path} has no header. Add a first line that names each column.")
-    widths = set(map(len, rows[index + 1 :])) - {0}
-    if known < 2 and path.suffix.lower() == ".txt" and len(widths) > 1:
+    widths = [len(row) for row in rows[index + 1 :] if row] or [len(header)]
+    if known < 2 and path.suffix.lower() == ".txt" and len(set(widths)) > 1:
         return Table(str(path), path.stem)  # prose
-    width = max([len(header), *widths])
-    text = text[sum(map(len, top[:header_end])) :]
-    count = text.count("\n") or text.count("\r")
-    count += text[-1:] not in "\r\n"
-    limits.check_table(path, count, width)
-    lines = header_end + 1 + np.arange(count)
-    columns = _even_rows(text.encode(errors="replace"), separator, width, count)
-    if columns is None:
-        usual_limit = csv.field_size_limit(limits.MAX_BYTES)  # a cell may hold a whole web page
-        try:
-            columns, lines = _uneven_rows(path, text, separator, width, header_end + 1)
-        finally:
-            csv.field_size_limit(usual_limit)
+    text = _tidy(text[sum(map(len, top[:header_end])) :], separator)
+    limits.check_table(path, text.count("\n"), max(len(header), *widths))
+    text += "\n" * (text[-1:] not in "\n") + _LAST_LINE + separator * (len(header) - 1)
+    columns, lines = _body(path, text, separator, mode(widths), header_end + 1)
 
-    for place in reversed(range(len(header), width)):
+    for place in reversed(range(len(header), len(columns))):
         beyond = typed(columns[place])
         row_names = [name for name in columns[0].to_pylist() if name] if beyond.any() else []
         if (

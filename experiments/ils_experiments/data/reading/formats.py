@@ -44,12 +44,14 @@ _HOW_TO_EXPORT = {
 
 
 def _strings(cells: pd.Series) -> Any:
-    if cells.dtype == np.float64:  # Arrow writes the shortest exact digits, and 7.0 as 7
-        return pa.array(cells).cast(TEXT).fill_null("")
     if cells.dtype == object:  # it may hold lists
         cells = cells.map(spell, na_action="ignore")
     codes, values = pd.factorize(cells)
-    return pa.array(["", *map(spell, values.tolist())], TEXT).take(codes + 1)
+    if cells.dtype == np.float64:  # Arrow writes the shortest exact digits, and 7.0 as 7
+        texts = pa.array(values).cast(TEXT)
+    else:
+        texts = pa.array(map(spell, values.tolist()), TEXT)
+    return pa.concat_arrays([pa.array([""], TEXT), texts]).take(codes + 1)
 
 
 def _from_frame(frame: pd.DataFrame, name: str, label: str) -> Table:

@@ -124,7 +124,7 @@ def _closing_notes(data: Dataset, request: Request) -> Iterator[str]:
     last_trials = data.table["trial"].to_numpy()[people["n_trials"].cumsum() - 1]
     if gaps := (last_trials > people["n_trials"] + people["n_missed"]).sum():
         yield f"Trial numbers have gaps for {count_people(gaps)}."
-    for setup in islice(data.setups(), 10):
+    for setup in islice(data.setups(), 10 if people["task_settings"].ne("{}").any() else 0):
         if setup.settings.keys() - request.settings:
             arms = people["arm"].iloc[setup.rows].unique() if "arm" in people else []
             whose = f" for {' and '.join(arms)}" if len(arms) else ""
