@@ -41,7 +41,7 @@ models = options.together(
         required=True,
         metavar="NAME...",
         callback=lambda _ctx, _param, names: [name for text in names for name in text.split(",")],
-        help="Models from the zoo, your own as FILE.py:Class, or all.",
+        help="Models from the zoo, your own as FILE.py:Class, all, or (to fit) network.",
     ),
     options.pairs("--fix", "fixed", "NAME=VALUE", "Hold a parameter at a value."),
     options.pairs("--bound", "bounds", "NAME=LOW:HIGH", "Give a parameter other bounds.", _range),

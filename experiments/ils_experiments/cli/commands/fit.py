@@ -9,7 +9,7 @@ from ils_experiments.cli import fit_options, options
 @click.command("fit", cls=fit_options.ListsModels)
 @options.trial_files
 @click.option(
-    "--task", type=options.TASK, help="The task that people played, if it is one that ils has."
+    "--task", type=options.TASK, help="The task that people played. Models also fit without one."
 )
 @fit_options.models
 @fit_options.method(None, "  [default: ml; hierarchical with --covariate or beside network]")
