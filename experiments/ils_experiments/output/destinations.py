@@ -124,13 +124,3 @@ def _locked(lock_file: Path, destination: Path) -> Iterator[None]:
         for folder in new_folders:
             with suppress(OSError):  # it stays if the run wrote anything
                 folder.rmdir()
-
-
-def check_file(path: PathLike | None, overwrite: bool) -> None:
-    with claim_file(path, overwrite):
-        pass
-
-
-def check_folder(folder: PathLike | None, names: Iterable[str], overwrite: bool) -> None:
-    with claim_folder(folder, names, overwrite):
-        pass

@@ -1,4 +1,4 @@
-"""Writing tables and folders of results."""
+"""Writing tables, and the record of a run."""
 
 import csv
 import json
@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import distributions
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,9 +17,6 @@ import pyarrow as pa
 import pyarrow.csv
 
 from ils_experiments.output.destinations import PathLike, staged
-
-if TYPE_CHECKING:
-    from ils_experiments.output.report import Report
 
 logger = logging.getLogger(__name__)
 
@@ -110,25 +107,3 @@ def _plain(value: Any) -> Any:
     # An object's own text may hold its address, which differs from run to run.
     text = str(value)
     return getattr(value, "__name__", type(value).__name__) if " at 0x" in text else text
-
-
-def write_folder(
-    folder: PathLike,
-    tables: Mapping[str, pd.DataFrame | None],
-    report: "Report",
-    record: dict[str, Any],
-) -> None:
-    """Write `tables` by file name, report.html and run.json.
-
-    A table that is None is one that this run did not make. If the run being overwritten made it,
-    it is removed, so that it cannot pass for a new result.
-    """
-    with staged(folder) as scratch:
-        for name, table in tables.items():
-            if table is not None:
-                to_file(table, scratch / name)
-        (scratch / "report.html").write_text(report.html(record), encoding="utf-8")
-        (scratch / "run.json").write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
-    for name in (name for name, table in tables.items() if table is None):
-        Path(folder, name).unlink(missing_ok=True)
-    logger.info("Wrote the results. Open %s", Path(folder, "report.html"))
