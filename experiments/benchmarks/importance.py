@@ -16,7 +16,7 @@ from scipy.stats import multivariate_t
 
 from ils_experiments.inference.network import FOLDS
 
-NEWTON_STEPS, ROUNDS = 40, (128, 128, 256)
+NEWTON_STEPS, ROUNDS = 40, (128, 128, 256, 512)  # each round has so many draws a person
 TAIL_DEGREES, FROM_GROUP = 8, 1 / 8
 
 
@@ -76,10 +76,10 @@ def log_normal(z, centre, spread):
     )
 
 
-def five_folds(problem, sample, last_round=512):
+def five_folds(problem, sample, rounds=ROUNDS):
     problem, rng = replace(problem, limit=30.0), np.random.default_rng(0)
     centre, spread, means, covariances = rough_fit(problem, sample, rng)
-    for count in (*ROUNDS, last_round):
+    for count in rounds:
         draws = draw(problem, sample, centre, spread, means, covariances, count, rng)
         centre, spread = draws.fit(centre, spread, reach=0.3)
         new_means, new_covariances, effective = draws.moments(centre, spread)

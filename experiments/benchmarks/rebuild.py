@@ -9,7 +9,7 @@ import sys
 from dataclasses import replace
 
 import numpy as np
-from importance import five_folds
+from importance import ROUNDS, five_folds
 from real_people import IOWA, JOBS, RESTLESS, load, missing
 
 from ils_agents import model_class, model_names, populations
@@ -20,6 +20,7 @@ from ils_experiments.inference.network import Recipe, train
 from ils_experiments.jobs.parallel import workers
 
 MIMIC = Recipe(members=2, portable=True)
+FEWER_DRAWS = {"ibl": (64, 64, 128)}  # it is slow, and has only three parameters
 
 
 def credit(name):
@@ -39,7 +40,8 @@ def rebuild_populations(name, people, *wanted):
     for model in model_names(people.context):
         if not model_class(model).parameters or (wanted and model not in wanted):
             continue
-        fit = five_folds(*pose(model, people.context), people.sample)
+        rounds = FEWER_DRAWS.get(model, ROUNDS)
+        fit = five_folds(*pose(model, people.context), people.sample, rounds)
         # The people's own posteriors carry the correlations that the fitted normal leaves out.
         covariance = np.cov(fit.means.T, ddof=0) + fit.covariances.mean(axis=0)
         fits = json.loads(populations.FILE.read_bytes())
