@@ -227,6 +227,13 @@ def test_errors_name_the_place(text, message):
         read(save(text), IOWA)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_an_empty_file_gets_no_warning_about_its_encoding(caplog, encoding):
+    with pytest.raises(InputError, match="no rows"):
+        read(save("", encoding=encoding), IOWA)
+    assert not caplog.records
+
+
 def test_columns_and_actions_settle_the_rest():
     odd = CLEAN.assign(action=CLEAN.action.map(dict(enumerate("sdkl"))))
     odd.columns = ["Proband", "Durchgang", "Taste", "Gewinn", "Verlust"]

@@ -1,6 +1,7 @@
 """From each kind of file, and from DataFrames, to tables of strings."""
 
 import json
+from codecs import BOM_UTF8, BOM_UTF16_LE
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -97,7 +98,10 @@ def _from_json(path: Path, text: str) -> Table:
 
 
 def _from_text(path: Path, chosen: Mapping[str, str]) -> Table:
-    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    data = path.read_bytes()
+    if data in (b"", BOM_UTF8, BOM_UTF16_LE):  # which the library would warn about
+        return Table(str(path), path.stem)
+    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     start = "".join(text[:1000].split())
     if "\0" in text:
         raise InputError(f"{path} is not a CSV, TSV or xlsx table. Save it as CSV (UTF-8) or xlsx.")

@@ -22,7 +22,8 @@ from ils_gym.checks import MAX_AMOUNT
 
 def first_rows(groups: np.ndarray) -> np.ndarray:
     """Of each group, as `Sheet.groups` numbers them."""
-    return np.maximum.accumulate(groups).searchsorted(np.arange(groups.max(initial=-1) + 1))
+    numbers = np.arange(groups.max(initial=-1) + 1)
+    return np.maximum.accumulate(groups).searchsorted(numbers) if len(numbers) > 1 else numbers
 
 
 @dataclass

@@ -42,6 +42,8 @@ def _file_tables(path: Path, label: str, chosen: Mapping[str, str], notes: Notes
     if hidden := [table.name for table in tables if table.hidden]:
         notes.say(hidden, "passed over, as it is hidden. To read it, unhide it in Excel.")
         tables = [table for table in tables if not table.hidden]
+    if len(tables) == 1:
+        return [tables[0]._replace(label=label)]
     if any({"participant", "trial", "action"} <= _roles(table, chosen) for table in tables):
         # Beside such a sheet, one with neither ids nor trials sums it up, and is nobody's game.
         for place, table in enumerate(tables):

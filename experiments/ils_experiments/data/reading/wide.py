@@ -85,7 +85,8 @@ def _lengthen(sheet: Sheet, chosen: Mapping[str, str], notes: Notes) -> Sheet:
     columns = {"trial": pd.array(list(map(str, trials)), dtype="str").take(places)}
     for stem, by_trial in series.items():
         grid = sheet.cells.reindex(columns=[by_trial.get(t, t) for t in trials], fill_value="")
-        columns[stem] = pd.array(grid.to_numpy().ravel(), dtype="str")
+        cells = pd.concat(column for _, column in grid.items()).astype("str")
+        columns[stem] = cells.array.take(places * len(sheet) + people)
     long = long.assign(columns)
     # Blanks after someone's last trial only pad the row.
     filled = long.filled(*series).reshape(-1, len(trials))
@@ -119,14 +120,13 @@ def lengthen_all(sheets: list[Sheet], chosen: Mapping[str, str], notes: Notes) -
     """Long sheets from wide ones. Wins and losses in sheets of their own join their choices."""
     mains: list[Sheet] = []
     companions: list[Sheet] = []
-    indexes = {
-        s.labels[0].replace("index_", "choice_"): s for s in sheets if not series_of(s, chosen)
-    }
-    for sheet in (sheet for sheet in sheets if series_of(sheet, chosen)):
+    stems = {sheet.name: series_of(sheet, chosen) for sheet in sheets}
+    indexes = {s.labels[0].replace("index_", "choice_"): s for s in sheets if not stems[s.name]}
+    for sheet in (sheet for sheet in sheets if stems[sheet.name]):
         if index := indexes.get(sheet.labels[0]):
             about = [column for column in index.columns if not names.role_of(column, chosen)]
             sheet = sheet.assign({column: index.cells[column].array for column in about})
-        has_choices = any(_word_role(s, chosen) in names.CHOICES for s in series_of(sheet, chosen))
+        has_choices = any(_word_role(stem, chosen) in names.CHOICES for stem in stems[sheet.name])
         notes.say(sheet.name, "a row per person and a column per trial.")
         (mains if has_choices else companions).append(_lengthen(sheet, chosen, notes))
 
