@@ -58,7 +58,7 @@ RANGES: dict[str, Mapping[str, tuple[float, float]]] = {
 _TIMESTEPS = {
     "ppo": (1_000_000, 4_000_000),
     "a2c": (1_000_000, 2_000_000),
-    "dqn": (500_000, 2_000_000),
+    "dqn": (1_000_000, 2_000_000),
     "recurrent-ppo": (500_000, 1_000_000),
 }
 
@@ -148,9 +148,15 @@ def _tuned(algorithm: str, task: Task, given: Mapping[str, Any]) -> dict[str, An
         "n_steps": n_steps,
     }
     if algorithm == "dqn":
+        if not has_luck:
+            summed, run = min(3 * reach // 4, 30), 2 * reach
+        elif task.ordered_actions:  # neighbours differ so little that only a long run shows it
+            summed, run = min(3 * reach // 4, 20), reach
+        else:
+            summed, run = min(reach, 5), min(reach, 4)
         return shared | {
             "gamma": 1 - 1 / (2 * reach),
-            "n_steps": max(1, min(3 * reach // 4, 20 if has_luck else 30)),
+            "n_steps": max(1, summed),
             "batch_size": 512,
             "buffer_size": min(total, 1_000_000),
             "learning_starts": total // 50,
@@ -159,7 +165,7 @@ def _tuned(algorithm: str, task: Task, given: Mapping[str, Any]) -> dict[str, An
             "target_update_interval": max(n_envs, total // 50),
             "exploration_fraction": 0.6,
             "exploration_final_eps": 0.05,
-            "exploration_run": reach if has_luck else 2 * reach,
+            "exploration_run": run,
             "octaves": 0 if has_luck else 5,  # with luck, fine detail would only fit noise
         }
     shared |= {
