@@ -40,7 +40,7 @@ class Member(nn.Module):
         if self.portable:
             identity[1:] = 0
         own = torch.unflatten(self.identity_in, 0, (-1, actions)).transpose(0, 1).flatten(0, 1)
-        described = self.action_in(of_action) + (identity @ own.T).unflatten(-1, (actions, -1))
+        described = self.action_in(of_action) + torch.unflatten(identity @ own.T, -1, (actions, -1))
         described = torch.relu(described + self.game_in(of_game)[:, :, None])
         action_memory = self.action_lstm(described.flatten(1, 2))[0]
         described = described + self.action_recall(action_memory).unflatten(1, (games, actions))
