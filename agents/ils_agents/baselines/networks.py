@@ -12,7 +12,12 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
 from ils_agents.baselines.dqn import PersistentDQN
 
-ALGORITHMS: dict[str, Any] = {"ppo": PPO, "a2c": A2C, "dqn": PersistentDQN, "recurrent-ppo": RecurrentPPO}
+ALGORITHMS: dict[str, Any] = {
+    "ppo": PPO,
+    "a2c": A2C,
+    "dqn": PersistentDQN,
+    "recurrent-ppo": RecurrentPPO,
+}
 NETWORK_SETTINGS = ("net_arch", "lstm_hidden_size", "octaves")
 
 

@@ -150,7 +150,8 @@ def _tuned(algorithm: str, task: Task, given: Mapping[str, Any]) -> dict[str, An
     if algorithm == "dqn":
         if not has_luck:
             summed, run = min(3 * reach // 4, 30), 2 * reach
-        elif task.ordered_actions:  # neighbours differ so little that only a long run shows it
+        elif task.ordered_actions and hints.get("effort", 1) == 1:
+            # Only a long run tells neighbours apart, though it blurs when to change action.
             summed, run = min(3 * reach // 4, 20), reach
         else:
             summed, run = min(reach, 5), min(reach, 4)
