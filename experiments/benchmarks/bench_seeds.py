@@ -6,7 +6,6 @@ import numpy as np
 from measure import Row
 from real_people import IOWA, JOBS, load, missing
 
-from ils_experiments.inference.budget import Budget
 from ils_experiments.inference.convergence import summarise
 from ils_experiments.inference.design import pose
 from ils_experiments.inference.hierarchical import sample_posteriors
@@ -14,7 +13,6 @@ from ils_experiments.inference.layout import Layout
 from ils_experiments.jobs.parallel import Workers
 
 SEEDS, EACH = range(1, 6), 30
-BUDGET = Budget(sweeps=1000, chains=12)  # far less than a real fit gets, to keep this affordable
 
 
 def two_studies():
@@ -44,6 +42,6 @@ def run():
         return
     (context, sample), workers = two_studies(), Workers(JOBS)
     jobs = [(problem, sample) for problem in pose("all", context) if problem.size]
-    by_seed = [sample_posteriors(jobs, seed, workers, BUDGET) for seed in SEEDS]
+    by_seed = [sample_posteriors(jobs, seed, workers) for seed in SEEDS]
     for (problem, _), *posteriors in zip(jobs, *by_seed, strict=True):
         yield row(problem.model.name, posteriors)
