@@ -20,11 +20,6 @@ def lookup(table: np.ndarray, index: Value) -> Value:
     return table.item(index) if type(index) is int else table.take(index)
 
 
-def copied(value: Value) -> Value:
-    """For an info entry that is also part of the state."""
-    return value if type(value) is float else value.copy()
-
-
 def anyone(flags: Value) -> bool:
     """Whether a flag is set in any copy, for work that most trials can skip."""
     return flags if type(flags) is bool else bool(flags.item(flags.argmax()))

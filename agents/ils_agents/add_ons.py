@@ -1,6 +1,6 @@
 """Rules that any model can take on, as in `class Sticky(Stickiness, PVL)`."""
 
-# mypy: disable-error-code=safe-super
+# mypy: disable-error-code="safe-super, type-abstract"
 
 from functools import cache
 

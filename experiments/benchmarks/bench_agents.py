@@ -66,7 +66,7 @@ def run():
                 f"pvl2 on {task[4:-3]}, {f'{copies:,} copies' if copies else 'single'}",
                 f"{ours / 1e6:.3g} M decisions/s, CartPole with no agent {peer / 1e6:.3g} M",
                 ours / peer,
-                at_least=1 / 3 if copies == 4096 else None,
+                at_least=None if copies == 64 else 1 / 3,
             )
 
     for model in ils_agents.model_names():

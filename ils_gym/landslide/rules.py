@@ -10,7 +10,7 @@ from gymnasium import spaces
 
 from ils_gym import checks
 from ils_gym.task import Step, Task
-from ils_gym.values import Value, Values, anyone, by_copy, copied, happens, interpolated, uniform
+from ils_gym.values import Value, Values, anyone, by_copy, happens, interpolated, uniform
 
 MAX_DELAY = 1000
 
@@ -150,11 +150,12 @@ class Rules(Task):
         if late:
             report = (loss, next_income, next_estate)
             late, win, loss, net, holdings = self._shown_late(late, share, report, gained, luck[7])
-            income = copied(income)  # it is still in a report, and so in the state
+            seen_income, seen_estate, kept = holdings
+            income = +income  # a copy, since it is still in a report, and so in the state
         else:
-            holdings = (next_income, next_estate, earned - invested)
+            seen_income, seen_estate, kept = next_income, next_estate, earned - invested
         net /= self.initial_property  # the reward
-        seen = (action, win, loss, landslide, p_landslide, ratio) + holdings  # noqa: RUF005 (faster)
+        seen = (action, win, loss, landslide, p_landslide, ratio, seen_income, seen_estate, kept)
         info = {
             "win": win,
             "loss": loss,
@@ -166,7 +167,7 @@ class Rules(Task):
             "property_damage": property_damage,
             "injury": landslide & injures,
             "fatality": landslide & kills,
-            "property": copied(next_estate),
+            "property": +next_estate,  # a copy
             "wealth": self.initial_property + gained,
         }
         return (

@@ -22,7 +22,7 @@ def batched(function, gradient):
 @pytest.mark.parametrize("limit", [2, 0.6])  # the minimum at (1, 1, 1) is inside, then outside
 def test_minimise_agrees_with_scipy_on_rosenbrock(limit):
     starts = np.random.default_rng(0).uniform(-limit, limit, (10, 3, 3))
-    ours = minimise(batched(optimize.rosen, optimize.rosen_der), starts, limit, tolerance=1e-10)
+    ours, _ = minimise(batched(optimize.rosen, optimize.rosen_der), starts, limit, tolerance=1e-10)
     theirs = optimize.minimize(
         optimize.rosen, [0, 0, 0], jac=optimize.rosen_der, bounds=[(-limit, limit)] * 3, tol=1e-14
     )
@@ -36,13 +36,13 @@ def test_minimise_agrees_with_scipy_on_bounded_least_squares(seed, size):
     rng = np.random.default_rng(seed)
     a, b = rng.normal(size=(size + 2, size)), 5 * rng.normal(size=size + 2)
     objective = batched(lambda x: ((a @ x - b) ** 2).sum() / 2, lambda x: a.T @ (a @ x - b))
-    ours = minimise(objective, np.zeros((1, 1, size)), 1.0, tolerance=1e-10)
+    ours, _ = minimise(objective, np.zeros((1, 1, size)), 1.0, tolerance=1e-10)
     assert ours.value[0] == pytest.approx(optimize.lsq_linear(a, b, (-1, 1), "bvls").cost, abs=1e-6)
 
 
 def test_minimise_says_when_it_has_not_converged():
     objective = batched(optimize.rosen, optimize.rosen_der)
-    assert not minimise(objective, np.full((1, 1, 2), -1.5), 2, steps=3).converged[0]
+    assert not minimise(objective, np.full((1, 1, 2), -1.5), 2, steps=3)[0].converged[0]
 
 
 def test_random_effects_comparison_matches_the_reference():

@@ -32,12 +32,14 @@ class PVL(ProspectUtility, DecayLearning, ConstantSensitivity):
     """Prospect valence learning."""
 
     source = "Ahn, Busemeyer, Wagenmakers and Stout (2008)"
+    few_minima = True  # on real people, a longer search for the best fit finds almost nothing more
 
 
 class PVL2(SeparateProspectUtility, DecayLearning, ConstantSensitivity):
     """Prospect valence learning, with a trial's win and loss felt apart."""
 
     source = "Dai, Kerestes, Upton, Busemeyer and Stout (2015)"
+    few_minima = True
 
 
 class PVLDelta(ProspectUtility, DeltaLearning, ConstantSensitivity):
@@ -54,3 +56,4 @@ class QLearning(NetUtility, DeltaLearning, InverseTemperature):
 
     name = "q-learning"
     source = "Sutton and Barto (1998)"
+    few_minima = True

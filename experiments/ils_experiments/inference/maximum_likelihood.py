@@ -28,7 +28,8 @@ class _Effort(NamedTuple):
 def _effort(problem: Problem) -> _Effort:
     """Larger models have many more minima."""
     if problem.size <= 4:
-        return _Effort(512, 8, 3, 50)
+        # A subclass may have changed the equations, so it does not inherit this promise.
+        return _Effort(512, 8, 1 if vars(problem.model).get("few_minima") else 3, 50)
     return _Effort(1024, 32, 1, 200) if problem.size == 5 else _Effort(1024, 32, 6, 1000)
 
 
