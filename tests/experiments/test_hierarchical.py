@@ -17,7 +17,7 @@ from ils_experiments.inference.convergence import summarise
 from ils_experiments.inference.design import pose
 from ils_experiments.inference.estimates import estimate
 from ils_experiments.inference.evidence import leave_one_out
-from ils_experiments.inference.hierarchical import evidence_under, sample_posterior
+from ils_experiments.inference.hierarchical import sample_posterior
 from ils_experiments.inference.layout import Layout
 from ils_experiments.inference.population import Population
 from ils_experiments.inference.ridges import along_ridge, has_ridge
@@ -192,11 +192,6 @@ def test_sessions_and_covariates_agree_with_a_linear_mixed_model():
     left_out = [everyone - special.logsumexp(log_density(who != person)) for person in range(9)]
     assert np.median(np.abs(posterior.left_out - left_out)) < 0.1
     assert posterior.left_out == pytest.approx(left_out, abs=0.6)
-
-
-def test_evidence_of_new_people_agrees_with_quadrature():
-    found = evidence_under(*coins(), np.array([0.5]), np.array([0.8]), 0, Workers())
-    assert found == pytest.approx(np.log(LIKELIHOOD @ stats.norm.pdf(Z, 0.5, 0.8) * STEP), abs=0.02)
 
 
 def test_a_model_with_nothing_free_has_its_likelihood_as_evidence():

@@ -12,7 +12,6 @@ import numpy as np
 from ils_experiments.inference import chains, convergence
 from ils_experiments.inference.budget import USUAL, Budget
 from ils_experiments.inference.evidence import everyones_evidence, leave_one_out
-from ils_experiments.inference.layout import Layout
 from ils_experiments.inference.lockstep import Work, run_together
 from ils_experiments.inference.population import Population
 from ils_experiments.inference.posterior import GroupDraws, Posterior
@@ -28,8 +27,6 @@ _LONGEST_STAGE = 400
 _GROUP_DRAWS = 1000  # the most that are kept of each chain
 _PEOPLE_DRAWS = 1500  # the most that are kept of all chains together
 _EVIDENCE_DRAWS, _POINTS_EACH = 512, 4
-_BLOCK_PEOPLE = 64  # under a known population
-_SETTLING = 100  # sweeps that find people's posteriors under a known population
 
 
 def sample_posterior(
@@ -42,20 +39,6 @@ def sample_posteriors(
     jobs: Sequence[tuple[Problem, Sample]], seed: int, workers: Workers, budget: Budget = USUAL
 ) -> list[Posterior]:
     return run_together([_fit(replace(p, limit=_FAR), s, seed, budget) for p, s in jobs], workers)
-
-
-def evidence_under(
-    problem: Problem,
-    sample: Sample,
-    centre: np.ndarray,
-    spread: np.ndarray,
-    seed: int,
-    workers: Workers,
-) -> np.ndarray:
-    """Each row's log evidence under a population that is known. NaN where the model fails."""
-    sample = replace(sample, layout=Layout(np.zeros(len(sample.lengths), int)))
-    theta = np.column_stack([centre, np.sqrt(spread)])[:, None]
-    return run_together([_score(replace(problem, limit=_FAR), sample, theta, seed)], workers)[0]
 
 
 def _fit(problem: Problem, everyone: Sample, seed: int, budget: Budget) -> Work[Posterior]:
@@ -112,35 +95,6 @@ def _fit(problem: Problem, everyone: Sample, seed: int, budget: Budget) -> Work[
         sweeps=int(done),
         converged=converged,
     )
-
-
-def _score(problem: Problem, everyone: Sample, theta: np.ndarray, seed: int) -> Work[np.ndarray]:
-    rng = np.random.default_rng(seed)
-    rows, safe = _explicable(problem, everyone, rng)
-    stand_ins = Bumps.flat(problem.size, len(rows))
-    if problem.size and rows.size:
-        # Given their population people are independent, so the blocks can hold different people.
-        pieces = np.array_split(np.arange(len(rows)), -(-len(rows) // _BLOCK_PEOPLE))
-        samples, done = [everyone.take(rows[piece]) for piece in pieces], 0
-        blocks = [
-            chains.start(problem, sample, theta.repeat(16, axis=1), safe[:, piece], rng)
-            for sample, piece in zip(samples, pieces, strict=True)
-        ]
-        while done < _SETTLING:
-            sweeps = _stage(done, _SETTLING)
-            none, done = np.zeros(len(sweeps), bool), sweeps[-1]
-            calls = [
-                (chains.advance, problem, sample, block, (seed, done, index), none, False)
-                for index, (sample, block) in enumerate(zip(samples, blocks, strict=True))
-            ]
-            stages = yield f"{problem.model.name}: sweep {sweeps[0]} of {_SETTLING}", calls
-            blocks = [stage.block for stage in stages]
-        stand_ins = Bumps.side_by_side([block.stand_ins for block in blocks])
-    points = _EVIDENCE_DRAWS * _POINTS_EACH
-    evidence = yield from everyones_evidence(
-        problem, everyone, rows, stand_ins, theta, points, seed
-    )
-    return np.asarray(evidence[0])
 
 
 def _explicable(

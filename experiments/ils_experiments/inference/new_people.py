@@ -4,7 +4,7 @@ The person is taken to be like one of the others, and their choices so far say w
 """
 
 import numpy as np
-from scipy import special
+import scipy
 
 from ils_agents.likelihood import Choices, log_probabilities
 from ils_experiments.inference.estimates import Estimates
@@ -55,7 +55,7 @@ def _predict(
         own = choices.played & (choices.player == person)
         order = np.argsort(choices.rows[own])  # games may be interleaved
         so_far = np.nan_to_num(each[:, own][others][:, order], nan=-np.inf).cumsum(axis=1)
-        evidence = special.logsumexp(so_far, axis=0) - np.log(others.sum())
+        evidence = scipy.special.logsumexp(so_far, axis=0) - np.log(others.sum())
         rows.append(choices.rows[own][order])
         log_p.append(np.diff(evidence, prepend=0))
     return np.concatenate(rows), np.concatenate(log_p)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import bdtr
+import scipy
 
 from ils_experiments.inference.estimates import Z_95
 from ils_experiments.inference.network import NETWORK, per_choice
@@ -133,5 +133,5 @@ def _ranks(evidence: pd.DataFrame) -> pd.DataFrame:
     first = np.lexsort((-evidence.sum(), mean_rank))[0]
     better, worse = wins[:, first], wins[first]
     columns = {"mean_rank": mean_rank, "better_than_first": better, "worse_than_first": worse}
-    clearly = 2 * bdtr(better, better + worse, 0.5) < _LEVEL
+    clearly = 2 * scipy.special.bdtr(better, better + worse, 0.5) < _LEVEL
     return pd.DataFrame(columns | {"clearly_behind": clearly}, evidence.columns)

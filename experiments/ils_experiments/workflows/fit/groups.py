@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+import scipy
 
 from ils_experiments.inference.convergence import summarise
 from ils_experiments.inference.posterior import Posterior
@@ -119,7 +119,8 @@ def contrasts_table(fitted: Fitted) -> pd.DataFrame:
         one, other = (people[people.index == name] for name in pair)
         a, b = one.sem() ** 2, other.sem() ** 2
         freedom = (a + b) ** 2 / (a**2 / (len(one) - 1) + b**2 / (len(other) - 1))
-        difference, reach = one.mean() - other.mean(), stdtrit(freedom, 0.975) * (a + b) ** 0.5
+        difference = one.mean() - other.mean()
+        reach = scipy.special.stdtrit(freedom, 0.975) * (a + b) ** 0.5
         columns = {"model": model, "group": pair[0], "minus": pair[1], "parameter": people.columns}
         ends = {"ci_low": difference - reach, "ci_high": difference + reach}
         frames.append(pd.DataFrame(columns | {"difference": difference} | ends))

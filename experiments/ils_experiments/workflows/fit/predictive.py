@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+import scipy
 
 from ils_experiments.evaluation import measures
 from ils_experiments.inference.estimates import Estimates
@@ -160,5 +160,5 @@ def _summary(observed: np.ndarray, predicted: np.ndarray) -> pd.DataFrame:
 
 def _reach(values: pd.DataFrame) -> "pd.Series[float]":
     """Half the width of each column's mean's 95% interval."""
-    reach: pd.Series[float] = values.sem() * stdtrit(values.count() - 1, 0.975)
+    reach: pd.Series[float] = values.sem() * scipy.special.stdtrit(values.count() - 1, 0.975)
     return reach
