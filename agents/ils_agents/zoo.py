@@ -50,7 +50,7 @@ def require_torch(name: object) -> None:
         raise InputError(
             f"{name} needs PyTorch and Stable-Baselines3, which are not installed. Where PyTorch "
             "has a build for your machine: pip install torch stable-baselines3 sb3-contrib. "
-            "Every agent but the trained baselines works without them."
+            "Only baselines and the training of networks need them."
         )
 
 

@@ -244,3 +244,8 @@ for command in (compare, simulate, train):
 """
     printed = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=tmp_path)
     assert printed.count("ppo needs PyTorch") == 3
+
+
+def test_without_torch_a_network_is_refused_before_any_work(ils, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    assert "needs PyTorch" in ils("fit", __file__, "--model", "network", fails=True)

@@ -133,7 +133,7 @@ def traces(report: "Report", study: Study, posterior: Posterior, rows: pd.DataFr
             spread = np.linspace(0, chains - 1, _CHAINS_SHOWN).astype(int)
             for chain in np.argsort(values.mean(axis=1))[spread]:
                 axes.plot(kept, values[chain, kept], linewidth=0.6)
-            group = f"{wrapped(study.group_names[worst])}\n" if len(own) > 1 else ""
+            group = f"{wrapped(study.group_names[worst], 18)}\n" if len(own) > 1 else ""
             axes.set(
                 xlabel="draw", ylabel=name, title=f"{group}R-hat {own['r_hat'].iloc[worst]:.2f}"
             )

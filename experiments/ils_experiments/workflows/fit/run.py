@@ -8,6 +8,7 @@ from typing import Any
 
 from ils_agents.catalogue import ModelLike
 from ils_agents.networks.network import FILES as NETWORK_FILES
+from ils_agents.zoo import require_torch
 from ils_experiments.data.dataset import GroupColumns
 from ils_experiments.data.reading import read_dataset
 from ils_experiments.inference import design
@@ -75,6 +76,8 @@ def fit(
     budget, covariates, listed = Budget(sweeps), as_list(covariates), as_list(models)
     cognitive = [model for model in listed if str(model).lower() != NETWORK]
     with_network = len(cognitive) < len(listed)
+    if with_network:
+        require_torch("Training a network")
     if method is None:
         method = "hierarchical" if covariates or (with_network and cognitive) else "ml"
     if covariates and method == "ml":
