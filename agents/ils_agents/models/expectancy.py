@@ -39,7 +39,6 @@ class PVL2(SeparateProspectUtility, DecayLearning, ConstantSensitivity):
     """Prospect valence learning, with a trial's win and loss felt apart."""
 
     source = "Dai, Kerestes, Upton, Busemeyer and Stout (2015)"
-    few_minima = True
 
 
 class PVLDelta(ProspectUtility, DeltaLearning, ConstantSensitivity):

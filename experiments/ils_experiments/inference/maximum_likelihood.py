@@ -30,7 +30,7 @@ def _effort(problem: Problem) -> _Effort:
     if problem.size <= 4:
         # A subclass may have changed the equations, so it does not inherit this promise.
         return _Effort(512, 8, 1 if vars(problem.model).get("few_minima") else 3, 50)
-    return _Effort(1024, 32, 1, 200) if problem.size == 5 else _Effort(1024, 32, 6, 1000)
+    return _Effort(1024, 32, 2, 200) if problem.size == 5 else _Effort(1024, 32, 6, 1000)
 
 
 def screen_for(problem: Problem, seed: int) -> np.ndarray:
