@@ -83,9 +83,10 @@ def advance(
     block: Block,
     seed: tuple[int, ...],
     kept: np.ndarray,
+    groups_move: bool = True,
 ) -> Stage:
     """As many sweeps as `kept` is long, with people's draws from those that it marks."""
-    chains = _Chains(problem, sample, block, np.random.default_rng(seed))
+    chains = _Chains(problem, sample, block, np.random.default_rng(seed), groups_move)
     thetas, people, visited, offered = [], [], [], []
     every = -(-len(kept) * block.z.shape[1] // _LESSON)
     for sweep, keep in enumerate(kept):
@@ -132,10 +133,15 @@ class _Chains:
     """
 
     def __init__(
-        self, problem: Problem, sample: Sample, block: Block, rng: np.random.Generator
+        self,
+        problem: Problem,
+        sample: Sample,
+        block: Block,
+        rng: np.random.Generator,
+        groups_move: bool,
     ) -> None:
-        self.block, self.rng = block, rng
-        self.problem, self.slides = problem, has_ridge(problem)
+        self.block, self.rng, self.groups_move = block, rng, groups_move
+        self.problem, self.slides = problem, groups_move and has_ridge(problem)
         self.population, self.stand_ins = Population(problem, sample.layout), block.stand_ins
         self.score = Scorer(problem, sample)
         self.theta, (self.now, self.jump) = block.theta, self._scored(block.z, block.z)
@@ -145,7 +151,7 @@ class _Chains:
         self._move_rows()
         if self.population.repeated:
             self._move_participants()
-        for index, strides in enumerate(self.block.strides):
+        for index, strides in enumerate(self.block.strides if self.groups_move else ()):
             self._move_groups(index, strides)
         if self.slides:
             self._slide()
@@ -234,7 +240,8 @@ class _Chains:
     def _jump(self, jump: _Points, correction: np.ndarray | float) -> None:
         self.jump = jump
         self._take(jump, self._accepts(jump.log_error - self.now.log_error + correction))
-        self.theta = self.population.redraw(self.theta, self.now.z, self.rng)
+        if self.groups_move:
+            self.theta = self.population.redraw(self.theta, self.now.z, self.rng)
 
     def _corrected(self, jump: _Points, guess: Prior) -> np.ndarray:
         """The log acceptance ratio's share for a jump that was drawn under another prior."""
