@@ -45,17 +45,6 @@ def sobol(dimensions: int, count: int, seed: int) -> np.ndarray:
     return np.asarray(qmc.Sobol(dimensions, rng=seed).random(count) + 2.0**-31)
 
 
-def distant_starts(points: np.ndarray, scores: np.ndarray, count: int, radius: float) -> np.ndarray:
-    """For each column of `scores`, the best `count` points that are over `radius` apart."""
-    order, starts = np.minimum(scores, 1e100).T, []
-    for _ in range(count):
-        best = points[order.argmin(axis=1)]
-        starts.append(best)
-        distance = sum((points[:, i] - best[:, i, None]) ** 2 for i in range(points.shape[1]))
-        order = np.where(distance <= radius**2, np.inf, order)
-    return np.stack(starts, axis=1)
-
-
 def maximum_likelihood(problem: Problem, screen: np.ndarray, choices: Choices) -> Minima:
     """Everyone gets the same random numbers, so nobody's fit depends on their place in a file."""
     if not problem.size:
