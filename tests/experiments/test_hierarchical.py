@@ -19,10 +19,12 @@ from ils_experiments.inference.estimates import estimate
 from ils_experiments.inference.evidence import leave_one_out
 from ils_experiments.inference.hierarchical import sample_posterior
 from ils_experiments.inference.layout import Layout
+from ils_experiments.inference.lessons import weigh
 from ils_experiments.inference.population import Population
 from ils_experiments.inference.ridges import along_ridge, has_ridge
 from ils_experiments.inference.sample import Sample
 from ils_experiments.inference.scorer import Scorer
+from ils_experiments.inference.stand_ins import Bumps, Normals
 from ils_experiments.jobs.checkpoints import Checkpoints
 from ils_experiments.jobs.parallel import Workers
 
@@ -120,6 +122,51 @@ def test_people_with_two_modes_agree_with_quadrature():
     assert_agrees(posterior.spread, weight @ spread, weight @ spread**2)
 
 
+class Needle(Coin):
+    """Trials read five log odds in turn. Once the first is past 3.5, it predicts runs of five.
+
+    It does that well only close to (5, 1, 1, 1, 1), where a random draw almost never lands.
+    """
+
+    a = b = c = d = Parameter(0, 1, 0.5)
+
+    def logits(self, state, t):
+        z, run = special.logit([self.bias, self.a, self.b, self.c, self.d]), (t - 1) // 5 % 2
+        miss = z[t % 5] - (1 if t % 5 else 5)
+        return self.actions * np.where(z[0] > 3.5, 3 * miss + 4 * run - 2, z[t % 5])
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_narrow_mode_far_outside_the_group_is_found(seed):
+    """At the needle, the last person's runs gain 200 × (ln 2 + ln sigmoid(2)) = 113 nats."""
+    rng = np.random.default_rng(0)
+    action = rng.binomial(1, np.tile(special.expit(rng.normal(size=(8, 5))), 40))
+    action[-1] = np.arange(200) // 5 % 2
+    sample = Sample.from_rows(action.ravel(), *np.zeros((2, action.size)), np.full(8, 200))
+    problem = pose([Needle], Context(2))[0]
+    posterior = sample_posterior(problem, sample, seed, Workers(), Budget(100, 8))
+    assert (posterior.people[:, -1, :, 0] > 3.5).mean(axis=0).tolist() == [0] * 7 + [1]
+
+
+def test_weighing_takes_proposals_from_a_bump_that_promises_too_much():
+    """The likelihood of 3 heads in 6 is close to 2⁻⁶·exp(−1.5 z² / 2)."""
+    problem, sample = coins()
+    score = Scorer(replace(problem, limit=30), sample.take(np.array([2])))
+
+    def bumps(*rows):
+        height, peak, curvature = np.transpose(rows)[..., None, None]
+        return Bumps(
+            height - curvature * peak**2 / 2, (curvature * peak)[None], curvature[None, None]
+        )
+
+    right, false, flat = (-6 * np.log(2), 0, 1.5), (5, 3, 4), (-10, 0, 0)
+    prior = np.zeros((1, 64, 1)), np.ones((1, 64, 1))
+    found = weigh(bumps(right), bumps(false, flat), prior, score, np.random.default_rng(0))
+    mass = np.exp(Normals.of(found, *prior).log_mass[:, 0, 0])
+    assert mass.sum() == pytest.approx(LIKELIHOOD[2] @ stats.norm.pdf(Z) * STEP, rel=0.1)
+    assert mass[0] > 0.8 * mass.sum() and mass[1] < 0.02 * mass.sum()
+
+
 class Lopsided(TwoPeaks):
     """Its lower peak is e^20 times less likely for each person, and still traps a chain."""
 
@@ -135,9 +182,10 @@ def test_a_chain_in_a_negligible_mode_is_rescued_and_one_in_an_equal_mode_is_not
         problem, sample = readings(model, np.full(10, 3.0))
         problem = replace(problem, limit=30)
         block = chains.start(problem, sample, theta, np.zeros((1, 10)), rng)
-        stage = chains.advance(problem, sample, block, (0,), np.zeros(2, bool), groups_move=False)
-        assert np.flatnonzero(stage.stranded).tolist() == stranded
-        assert (chains.rescued(stage).z > 0).all() == bool(stranded)
+        found = chains._Chains(problem, sample, block, rng).stranded()
+        assert np.flatnonzero(found).tolist() == stranded
+        rescued = chains.rescued(chains.Stage(block, None, None, found))
+        assert (rescued.z > 0).all() == bool(stranded)
 
 
 def test_spreads_that_start_far_too_wide_find_a_large_sample():
@@ -278,7 +326,8 @@ def test_two_workers_and_a_resumed_fit_give_the_same_draws(tmp_path, monkeypatch
     sweeps, sweep = [], chains._Chains.sweep
     monkeypatch.setattr(chains._Chains, "sweep", lambda *x: sweeps.append(sweep(*x)))
     resumed = sample_posterior(problem, sample, 3, Workers(1, None, Checkpoints(tmp_path)), budget)
-    assert len(sweeps) == 2 * budget.sweeps - 5 * 10  # two blocks; the first stages have ten each
+    # There are two blocks. A search for modes was saved, and then four stages of ten sweeps.
+    assert len(sweeps) == 2 * budget.sweeps - 4 * 10
     for name in ("centre", "spread", "people", "evidence"):
         assert np.array_equal(getattr(alone, name), getattr(resumed, name))
 
@@ -289,7 +338,8 @@ def test_arviz_reads_the_draws(tmp_path):
         import arviz_stats
 
         layout = Layout(np.arange(10) // 6, np.arange(10) // 2, np.arange(10) % 2)
-        posterior = sample_posterior(*coins(Coin, layout), 0, Workers(), QUICK)
+        budget = Budget(50, 4)  # ArviZ's versions round a fifth of other numbers of draws unalike
+        posterior = sample_posterior(*coins(Coin, layout), 0, Workers(), budget)
         tree = to_arviz(posterior, ["a", "b"], list("vwxyz"), ["before", "after"])
         save_netcdf(tree, tmp_path / "draws.nc")
         for data in (arviz.from_netcdf(tmp_path / "draws.nc"), arviz.from_datatree(tree)):
@@ -297,7 +347,7 @@ def test_arviz_reads_the_draws(tmp_path):
             ours = summarise(posterior.shift[:, :, 1, 0, 0])
             theirs = table.loc["shift[b, after, bias]", ["mean", "r_hat", "ess_bulk", "ess_tail"]]
             assert theirs.tolist() == pytest.approx([ours.mean, *ours[-3:]])
-            assert loo["elpd_loo"] == pytest.approx(posterior.left_out.sum(), abs=0.01)
+            assert loo["elpd_loo"] == pytest.approx(posterior.left_out.sum(), abs=1e-6)
         assert arviz_stats.summary(tree).index.tolist() == table.index.tolist()
         assert arviz_stats.loo(tree).elpd == pytest.approx(loo["elpd_loo"], abs=0.3)
 
@@ -327,7 +377,7 @@ def test_steps_along_a_ridge_keep_the_posterior():
     theta, problem = np.dstack([centre, spread**0.5])[:, kept], replace(problem, limit=30)
 
     block = replace(chains.start(problem, sample, theta, z[:, 0], rng), z=z[:, kept])
-    sliding = chains._Chains(problem, sample, block, rng, groups_move=True)
+    sliding = chains._Chains(problem, sample, block, rng)
     for _ in range(40):
         sliding._slide()
     change = sliding.theta - theta

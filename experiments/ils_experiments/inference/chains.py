@@ -8,25 +8,24 @@ Chains run side by side in a block. A sweep makes each of these moves once:
 - each group slides along the model's ridge, if it declares one.
 
 Each move is followed by a fresh proposal for every person, which can jump between their modes, and
-by a Gibbs draw of the groups. A block learns its proposals from its own draws, between stages that
-grow longer, and never within one.
+by a Gibbs draw of the groups. A block learns its proposals from its own draws and from everyone's
+modes, between stages that grow longer, and never within one.
 """
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ils_experiments.inference.lessons import learn, weigh
 from ils_experiments.inference.population import Population
 from ils_experiments.inference.problem import IMPOSSIBLE, Problem
 from ils_experiments.inference.ridges import along_ridge, has_ridge
 from ils_experiments.inference.sample import Sample
 from ils_experiments.inference.scorer import Scorer
-from ils_experiments.inference.stand_ins import Bumps, Normals, draw_bumps, learn, log_total
+from ils_experiments.inference.stand_ins import Bumps, Normals, Prior, draw_bumps, log_total
 from ils_experiments.inference.strides import ACCEPTED, Strides
-
-Prior: TypeAlias = tuple[np.ndarray, np.ndarray]  # each row's mean and SD
 
 _LESSON = 1200  # the most draws of a person that their stand-in learns from
 _STRANDED = 20  # nats
@@ -81,12 +80,12 @@ def advance(
     problem: Problem,
     sample: Sample,
     block: Block,
+    modes: Bumps,
     seed: tuple[int, ...],
     kept: np.ndarray,
-    groups_move: bool = True,
 ) -> Stage:
     """As many sweeps as `kept` is long, with people's draws from those that it marks."""
-    chains = _Chains(problem, sample, block, np.random.default_rng(seed), groups_move)
+    chains = _Chains(problem, sample, block, np.random.default_rng(seed))
     thetas, people, visited, offered = [], [], [], []
     every = -(-len(kept) * block.z.shape[1] // _LESSON)
     for sweep, keep in enumerate(kept):
@@ -101,10 +100,11 @@ def advance(
     theta, counts = np.array(thetas), chains.counts
     z, log_likelihood = (np.concatenate(x, axis=-2) for x in zip(*visited, *offered, strict=True))
     prior = chains.population.marginal(chains.theta)
+    stand_ins = learn(z, log_likelihood, len(log_likelihood) // 2, prior, chains.rng)
     learned = Block(
         np.ascontiguousarray(chains.theta),
         np.ascontiguousarray(chains.now.z),
-        learn(z, log_likelihood, len(log_likelihood) // 2, prior, chains.rng),
+        weigh(modes, stand_ins, prior, chains.score, chains.rng),
         _resized(block.angle, counts["row"] / len(kept)),
         _resized(block.joint_angle, counts["participant"] / len(kept)),
         _resized(block.ridge_step, counts["ridge"] / len(kept)),
@@ -133,15 +133,10 @@ class _Chains:
     """
 
     def __init__(
-        self,
-        problem: Problem,
-        sample: Sample,
-        block: Block,
-        rng: np.random.Generator,
-        groups_move: bool,
+        self, problem: Problem, sample: Sample, block: Block, rng: np.random.Generator
     ) -> None:
-        self.block, self.rng, self.groups_move = block, rng, groups_move
-        self.problem, self.slides = problem, groups_move and has_ridge(problem)
+        self.block, self.rng = block, rng
+        self.problem, self.slides = problem, has_ridge(problem)
         self.population, self.stand_ins = Population(problem, sample.layout), block.stand_ins
         self.score = Scorer(problem, sample)
         self.theta, (self.now, self.jump) = block.theta, self._scored(block.z, block.z)
@@ -151,7 +146,7 @@ class _Chains:
         self._move_rows()
         if self.population.repeated:
             self._move_participants()
-        for index, strides in enumerate(self.block.strides if self.groups_move else ()):
+        for index, strides in enumerate(self.block.strides):
             self._move_groups(index, strides)
         if self.slides:
             self._slide()
@@ -240,8 +235,7 @@ class _Chains:
     def _jump(self, jump: _Points, correction: np.ndarray | float) -> None:
         self.jump = jump
         self._take(jump, self._accepts(jump.log_error - self.now.log_error + correction))
-        if self.groups_move:
-            self.theta = self.population.redraw(self.theta, self.now.z, self.rng)
+        self.theta = self.population.redraw(self.theta, self.now.z, self.rng)
 
     def _corrected(self, jump: _Points, guess: Prior) -> np.ndarray:
         """The log acceptance ratio's share for a jump that was drawn under another prior."""

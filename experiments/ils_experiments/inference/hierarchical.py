@@ -6,10 +6,12 @@ the result is the same on any number of workers, and a resumed fit finds its sta
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from ils_experiments.inference import chains, convergence
+from ils_experiments.inference import chains, convergence, modes
 from ils_experiments.inference.budget import USUAL, Budget
 from ils_experiments.inference.evidence import everyones_evidence, leave_one_out
 from ils_experiments.inference.lockstep import Work, run_together
@@ -22,7 +24,7 @@ from ils_experiments.inference.stand_ins import Bumps
 from ils_experiments.jobs.parallel import Workers
 
 _FAR = 30.0  # the sigmoid is flat long before this
-_WARM_UP = 0.2  # the share of a chain that is discarded, or more if it had to be rescued
+_WARM_UP = 0.2  # the least share of a chain that is discarded
 _LONGEST_STAGE = 400
 _GROUP_DRAWS = 1000  # the most that are kept of each chain
 _PEOPLE_DRAWS = 1500  # the most that are kept of all chains together
@@ -45,35 +47,16 @@ def _fit(problem: Problem, everyone: Sample, seed: int, budget: Budget) -> Work[
     layout, rng = everyone.layout, np.random.default_rng(seed)
     population, (rows, safe) = Population(problem, layout), _explicable(problem, everyone, rng)
     sizes = _block_sizes(len(rows), budget)
-    groups, people = _Thinned(_GROUP_DRAWS), _Thinned(max(8, _PEOPLE_DRAWS // sum(sizes)))
-    done, converged, stand_ins = 0, not problem.size, Bumps.flat(problem.size, len(rows))
-
     if problem.size and rows.size:
-        sample, news = everyone.take(rows), ""
-        blocks = [
-            chains.start(problem, sample, population.scattered(n, rng), safe, rng) for n in sizes
-        ]
-        while done < budget.sweeps and not converged:
-            sweeps = _stage(done, budget.sweeps)
-            kept, done = people.wanted(sweeps), sweeps[-1]
-            note = f"{problem.model.name}: sweep {sweeps[0]:,} of at most {budget.sweeps:,}{news}"
-            calls = [
-                (chains.advance, problem, sample, block, (seed, done, index), kept)
-                for index, block in enumerate(blocks)
-            ]
-            stages = yield note, calls
-            blocks = [stage.block for stage in stages]
-            people.add(sweeps[kept], np.concatenate([stage.z for stage in stages], axis=2))
-            groups.add(sweeps, np.concatenate([stage.theta for stage in stages], axis=2))
-            if done <= _WARM_UP * budget.sweeps and any(x.stranded.any() for x in stages):
-                blocks = [chains.rescued(stage) for stage in stages]
-                people.warm_up = groups.warm_up = done
-                continue
-            converged, news = _check(_named(problem, population, rows, groups.draws()))
-        theta, z, stand_ins = groups.draws(), people.draws(), blocks[0].stand_ins
+        sample = everyone.take(rows)
+        starts = (population.scattered(size, rng) for size in sizes)
+        blocks = [chains.start(problem, sample, theta, safe, rng) for theta in starts]
+        run = yield from _run(problem, sample, blocks, budget, seed, rng)
     else:  # there is nothing to sample
         theta = np.zeros((8, problem.size, sum(sizes), population.columns))
         z = np.zeros((8, problem.size, sum(sizes), len(rows)), np.float32)
+        run = _Run(theta, z, Bumps.flat(problem.size, len(rows)), 0, not problem.size)
+    theta, z, stand_ins, sweeps, converged = run
 
     each = min(len(theta), -(-_EVIDENCE_DRAWS // sum(sizes)))
     some = theta[np.arange(each) * len(theta) // each].transpose(1, 2, 0, 3)
@@ -84,7 +67,7 @@ def _fit(problem: Problem, everyone: Sample, seed: int, budget: Budget) -> Work[
     draws[:, :, rows] = z.transpose(2, 0, 3, 1)
     left_out, pareto_k = leave_one_out(evidence)
     return Posterior(
-        **vars(_named(problem, population, rows, theta)),
+        **vars(_named(problem, population, layout.group[rows], theta)),
         layout=layout,
         trials=everyone.lengths,
         people=draws,
@@ -92,9 +75,57 @@ def _fit(problem: Problem, everyone: Sample, seed: int, budget: Budget) -> Work[
         evidence=evidence.reshape(sum(sizes), each, -1),
         left_out=left_out,
         pareto_k=pareto_k,
-        sweeps=int(done),
+        sweeps=sweeps,
         converged=converged,
     )
+
+
+class _Run(NamedTuple):
+    theta: np.ndarray  # (draws, d, chains, columns)
+    z: np.ndarray  # (draws, d, chains, rows)
+    stand_ins: Bumps
+    sweeps: int
+    converged: bool
+
+
+def _run(
+    problem: Problem,
+    sample: Sample,
+    blocks: list[chains.Block],
+    budget: Budget,
+    seed: int,
+    rng: np.random.Generator,
+) -> Work[_Run]:
+    population, count = Population(problem, sample.layout), sum(x.z.shape[1] for x in blocks)
+    groups, people = _Thinned(_GROUP_DRAWS), _Thinned(max(8, _PEOPLE_DRAWS // count))
+    named = partial(_named, problem, population, sample.group)
+    peaks, next_search = blocks[0].stand_ins, 0
+    done, converged, news = 0, False, ""
+    while done < budget.sweeps and not converged:
+        if done >= next_search:
+            prior = population.marginal(np.concatenate([x.theta for x in blocks], axis=1))
+            peaks = yield from modes.search(problem, sample, prior, peaks, rng)
+            next_search = max(40, 4 * done)  # as the groups move, new modes come within reach
+        sweeps = _stage(done, budget.sweeps)
+        kept, done = people.wanted(sweeps), int(sweeps[-1])
+        note = f"{problem.model.name}: sweep {sweeps[0]:,} of at most {budget.sweeps:,}{news}"
+        calls = [
+            (chains.advance, problem, sample, block, peaks, (seed, done, index), kept)
+            for index, block in enumerate(blocks)
+        ]
+        stages = yield note, calls
+        blocks = [stage.block for stage in stages]
+        people.add(sweeps[kept], np.concatenate([stage.z for stage in stages], axis=2))
+        groups.add(sweeps, np.concatenate([stage.theta for stage in stages], axis=2))
+        if done <= _WARM_UP * budget.sweeps and any(x.stranded.any() for x in stages):
+            blocks = [chains.rescued(stage) for stage in stages]
+            people.warm_up = groups.warm_up = done
+            continue
+        converged, news = _check(named(groups.draws()))
+        half = done // 2  # large samples are slow to settle, and then mix quickly
+        if not converged and _check(named(groups.draws(half)))[0]:
+            converged, people.warm_up, groups.warm_up = True, half, half
+    return _Run(groups.draws(), people.draws(), blocks[0].stand_ins, done, converged)
 
 
 def _explicable(
@@ -142,16 +173,17 @@ class _Thinned:
         held = np.array(list(self._draws))
         self._draws = {sweep: self._draws[sweep] for sweep in held[self.wanted(held)]}
 
-    def draws(self) -> np.ndarray:
-        return np.array(list(self._draws.values()))
+    def draws(self, after: int = 0) -> np.ndarray:
+        first = max(after, self.warm_up)
+        return np.array([draw for sweep, draw in self._draws.items() if sweep > first])
 
 
 def _named(
-    problem: Problem, population: Population, rows: np.ndarray, theta: np.ndarray
+    problem: Problem, population: Population, sampled: np.ndarray, theta: np.ndarray
 ) -> GroupDraws:
-    """From theta of (draws, parameters, chains, columns)."""
+    """From theta of (draws, parameters, chains, columns). Groups not in `sampled` get NaN."""
     theta = theta.transpose(2, 0, 3, 1).copy()
-    empty = ~np.isin(np.arange(population.layout.groups), population.layout.group[rows])
+    empty = ~np.isin(np.arange(population.layout.groups), sampled)
     theta[:, :, population.of_each_group()[empty]] = np.nan
     if empty.all():
         theta[:] = np.nan

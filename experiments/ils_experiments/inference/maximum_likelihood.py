@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ils_agents.likelihood import Choices
-from ils_experiments.inference.minimise import Minima, minimise
+from ils_experiments.inference.minimise import Minima, best_apart, minimise
 from ils_experiments.inference.problem import IMPOSSIBLE, Problem
 
 _SPREAD = 1.6  # pushes the screen towards the bounds, where many people's best fits lie
@@ -95,15 +95,8 @@ def _hops(
 
 def _best_apart(problem: Problem, points: np.ndarray, choices: Choices, count: int) -> np.ndarray:
     """(people, count, parameters): each person's best points that are not close to each other."""
-    scores = np.minimum(problem.nll(problem.values(points), choices), 1e100)
-    each_persons = np.broadcast_to(points, (*scores.shape, problem.size))
-    starts = []
-    for _ in range(count):
-        best = each_persons[scores.argmin(axis=0), np.arange(choices.people)]
-        starts.append(best)
-        distance = sum((points[..., i] - best[:, i]) ** 2 for i in range(problem.size))
-        scores = np.where(distance <= _APART**2 * problem.size, np.inf, scores)
-    return np.stack(starts, axis=1)
+    nll = problem.nll(problem.values(points), choices)
+    return best_apart(points, nll, count, _APART * problem.size**0.5)
 
 
 def no_search(problem: Problem, choices: Choices) -> Minima:

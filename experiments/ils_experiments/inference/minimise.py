@@ -80,6 +80,21 @@ def minimise(
     return Minima(point[best], value[best], converged[best]), value.reshape(groups, tries)
 
 
+def best_apart(points: np.ndarray, values: np.ndarray, count: int, apart: float) -> np.ndarray:
+    """(groups, count, d): the lowest of `points` (n, groups or 1, d) that are not close together.
+
+    A group that runs out of those repeats its first point.
+    """
+    values, size = np.minimum(values, 1e100), points.shape[-1]
+    each_groups, found = np.broadcast_to(points, (*values.shape, size)), []
+    for _ in range(count):
+        best = each_groups[values.argmin(axis=0), np.arange(values.shape[1])]
+        found.append(best)
+        distance = sum((points[..., i] - best[:, i]) ** 2 for i in range(size))
+        values = np.where(distance <= apart**2, np.inf, values)
+    return np.stack(found, axis=1)
+
+
 def _damped_newton(gradient: np.ndarray, hessian: np.ndarray, damping: np.ndarray) -> np.ndarray:
     # The second term keeps the matrix invertible where huge entries would swallow the first.
     ridge = damping + 1e-12 * np.abs(hessian).max(axis=(1, 2))

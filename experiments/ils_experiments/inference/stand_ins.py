@@ -6,19 +6,13 @@ likelihood accepts or rejects, so a poor stand-in costs time and never accuracy.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from ils_agents import choice
 
-_MOST_BUMPS = 6
-_DRAWS_PER_TERM = 3  # that a bump needs, for each number that describes it
-_FLAT_SHARE = 0.03
-_RIDGE = 0.01
-_EM_ROUNDS = 10
-_REFITS = 2
-_REACH = 4  # in posterior SDs
+Prior: TypeAlias = tuple[np.ndarray, np.ndarray]  # each row's mean and SD
 
 
 class Bumps(NamedTuple):
@@ -36,6 +30,11 @@ class Bumps(NamedTuple):
     @classmethod
     def side_by_side(cls, pieces: Sequence[Self]) -> Self:
         return cls(*(np.concatenate(part, axis=-1) for part in zip(*pieces, strict=True)))
+
+    def then(self, others: Self) -> Self:
+        """Everyone's bumps from both."""
+        both = zip(self, others, strict=True)
+        return type(self)(*(np.ascontiguousarray(np.concatenate(pair, axis=-3)) for pair in both))
 
     def of(self, people: np.ndarray | slice) -> Self:
         return type(self)(*(np.ascontiguousarray(part[..., people]) for part in self))
@@ -91,7 +90,7 @@ class Normals(NamedTuple):
         v = (z - self.mean) / self.sd
         return np.array([_dot(self.root[j:, j], v[j:]) - self.offset[j] for j in range(len(v))])
 
-    def place(self, u: np.ndarray) -> np.ndarray:
+    def place(self, u: np.ndarray | float) -> np.ndarray:
         v = self.offset + u
         for j in reversed(range(len(v))):
             v[j] /= self.root[j, j]
@@ -118,134 +117,3 @@ def log_total(logs: np.ndarray) -> np.ndarray:
     """The logarithm of the sum over the first axis."""
     top = logs.max(axis=0)
     return np.asarray(top + np.log(np.exp(np.maximum(logs - top, -700)).sum(axis=0)))
-
-
-def learn(
-    z: np.ndarray,
-    log_likelihood: np.ndarray,
-    visited: int,
-    prior: tuple[np.ndarray, np.ndarray],
-    rng: np.random.Generator,
-) -> Bumps:
-    """Stand-ins from points of (d, points, people), and some of the priors behind them.
-
-    The first `visited` points are posterior draws. The rest were proposed, and show where the last
-    stand-ins promised too much.
-    """
-    size, points, people = z.shape
-    terms = (size + 1) * (size + 2) // 2
-    count = int(np.clip(visited // (_DRAWS_PER_TERM * terms), 1, _MOST_BUMPS))
-    step, pieces = max(1, 100_000 // (points * terms)), []
-    for who in (slice(first, first + step) for first in range(0, people, step)):
-        lesson = _Lesson(z[..., who].T, log_likelihood[:, who].T, visited)
-        own = prior[0][..., who], prior[1][..., who]
-        pieces.append(lesson.fit(count, own, rng))
-    return Bumps.side_by_side(pieces)
-
-
-class _Lesson:
-    """Here people are on the first axis, and a bump is the coefficients of a quadratic's terms."""
-
-    def __init__(self, z: np.ndarray, log_likelihood: np.ndarray, visited: int) -> None:
-        self.size, self.visited = z.shape[-1], visited
-        self.middle, self.scale = z[:, :visited].mean(axis=1), z[:, :visited].std(axis=1) + 1e-3
-        x = np.ascontiguousarray(((z - self.middle[:, None]) / self.scale[:, None]).mT)
-        rows, columns = np.triu_indices(self.size)
-        ones = np.ones_like(x[:, :1])
-        self.terms = np.concatenate([ones, x, x[:, rows] * x[:, columns]], axis=1)
-        self.top = np.median(log_likelihood[:, :visited], axis=1)[:, None]
-        self.log_likelihood = (log_likelihood - self.top)[:, None]
-
-    def fit(
-        self, count: int, prior: tuple[np.ndarray, np.ndarray], rng: np.random.Generator
-    ) -> Bumps:
-        """Clusters the draws, and fits a quadratic to each cluster's share of the likelihood."""
-        seen = self.terms[..., : self.visited]
-        log_share = _clusters(seen[:, 1 : self.size + 1], seen, count, rng)
-        floor = -20 - 2 * self.size  # a chain that has yet to arrive says nothing of the peak
-        target = np.clip(self.log_likelihood[..., : self.visited], floor, 1e4) + log_share
-        fitted = self._regress(seen, np.exp(log_share), target)
-        for _ in range(_REFITS):  # the bumps share out what is still wrong; outliers count less
-            flat = self._with_flat(fitted, prior).height[-1].T[..., None] - self.top[..., None]
-            logs = fitted @ self.terms
-            total = np.logaddexp(log_total(logs.swapaxes(0, 1))[:, None], flat)
-            error = np.logaddexp(self.log_likelihood, flat) - total
-            weight = np.exp(np.maximum(logs - total, -50)) / np.maximum(1, np.abs(error))
-            fitted = self._regress(self.terms, weight, logs + error, fitted)
-        return self._with_flat(fitted, prior)
-
-    def _regress(
-        self,
-        terms: np.ndarray,
-        weight: np.ndarray,
-        target: np.ndarray,
-        old: np.ndarray | None = None,
-    ) -> np.ndarray:
-        size, line = self.size, slice(self.size + 1)
-        root = terms[:, None] * np.sqrt(weight)[:, :, None]
-        gram = root @ root.mT + _RIDGE * np.eye(terms.shape[1])
-        pull = ((weight * target) @ terms.mT + (0 if old is None else _RIDGE * old))[..., None]
-        fitted = np.linalg.solve(gram, pull)[..., 0]
-        # A bump must curve down enough to have its peak near its points. With that mended, its
-        # height and slope are fitted again.
-        curvature = _curvature(fitted[..., size + 1 :], size)
-        middle = gram[..., :1, 1 : size + 1] / gram[..., :1, :1]
-        rise = fitted[..., None, 1 : size + 1] - middle @ curvature
-        amounts, axes = np.linalg.eigh(curvature)
-        amounts = np.maximum(amounts[..., None, :], np.abs(rise @ axes) / _REACH)
-        squares = _squares((axes * amounts) @ axes.mT)
-        rest = pull[..., line, :] - gram[..., line, size + 1 :] @ squares[..., None]
-        return np.concatenate([np.linalg.solve(gram[..., line, line], rest)[..., 0], squares], -1)
-
-    def _with_flat(self, fitted: np.ndarray, prior: tuple[np.ndarray, np.ndarray]) -> Bumps:
-        """The flat bump proposes from the prior, and finds the modes and tails that others miss."""
-        size, middle, scale = self.size, self.middle[:, None], self.scale[:, None]
-        curvature = _curvature(fitted[..., size + 1 :], size) / (scale[..., None] * scale[:, None])
-        slope, pull = fitted[..., 1 : size + 1] / scale, (curvature @ middle[..., None])[..., 0]
-        height = self.top + fitted[..., 0] - ((slope + pull / 2) * middle).sum(axis=-1)
-        bumps = Bumps(*(part.T[..., None, :] for part in (height, slope + pull, curvature)))
-        flat, mass = Bumps.flat(size, len(fitted)), log_total(Normals.of(bumps, *prior).log_mass)
-        flat.height[:] = np.median(mass, axis=0) + np.log(_FLAT_SHARE)
-        both = zip(bumps, flat, strict=True)
-        return Bumps(*(np.ascontiguousarray(np.concatenate(pair, axis=-3)) for pair in both))
-
-
-def _curvature(squares: np.ndarray, size: int) -> np.ndarray:
-    return np.asarray(-_symmetric(squares, size) * (1 + np.eye(size)))
-
-
-def _squares(curvature: np.ndarray) -> np.ndarray:
-    rows, columns = np.triu_indices(curvature.shape[-1])
-    return np.asarray(-curvature[..., rows, columns] / (1 + (rows == columns)))
-
-
-def _clusters(x: np.ndarray, terms: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Each draw's log share in each part of a Gaussian mixture, by a few rounds of EM."""
-    people, size, draws = x.shape
-    if count == 1:
-        return np.zeros((people, 1, draws))
-    seeds = x[..., rng.choice(draws, count, replace=False)].mT
-    logs = (seeds @ x - (seeds**2).sum(axis=-1, keepdims=True) / 2) / 2
-    for _ in range(_EM_ROUNDS):
-        share = np.exp(logs - logs.max(axis=1, keepdims=True))
-        share /= share.sum(axis=1, keepdims=True)
-        # Every part also gets a little of every draw, which keeps it from collapsing.
-        sums = (share + 4 / draws) @ terms.mT
-        mean = sums[..., 1 : size + 1] / sums[..., :1]
-        second = _symmetric(sums[..., size + 1 :] / sums[..., :1], size)
-        precision = np.linalg.inv(
-            second - mean[..., None] * mean[..., None, :] + 1e-6 * np.eye(size)
-        )
-        slope = (precision @ mean[..., None])[..., 0]
-        height = (
-            np.log(sums[..., 0]) + (np.linalg.slogdet(precision)[1] - (slope * mean).sum(-1)) / 2
-        )
-        logs = np.concatenate([height[..., None], slope, _squares(precision)], axis=-1) @ terms
-    return np.asarray(logs - log_total(logs.swapaxes(0, 1))[:, None])
-
-
-def _symmetric(upper: np.ndarray, size: int) -> np.ndarray:
-    rows, columns = np.triu_indices(size)
-    matrix = np.empty((*upper.shape[:-1], size, size))
-    matrix[..., rows, columns] = matrix[..., columns, rows] = upper
-    return matrix
