@@ -28,6 +28,8 @@ from ils_experiments.inference.stand_ins import Bumps, Normals, Prior, draw_bump
 from ils_experiments.inference.strides import ACCEPTED, Strides
 
 _LESSON = 1200  # the most draws of a person that their stand-in learns from
+_BLIND = 0.8  # the largest share of a person's steps that ignore the stand-in
+_REDRAWN, _WIDER = 1.5, 1.3  # such a step redraws about this many parameters, this much too widely
 _STRANDED = 20  # nats
 
 
@@ -121,6 +123,16 @@ def rescued(stage: Stage) -> Block:
     return replace(block, theta=block.theta.take(source, 1), z=block.z.take(source, 1))
 
 
+def swapped(blocks: list[Block]) -> list[Block]:
+    """Each block with the next one's stand-ins.
+
+    A block's own cover the places where its chains are, and miss others. Chains would then leave
+    the tails more easily than they enter them, and spreads would come out too small.
+    """
+    others = blocks[1:] + blocks[:1]
+    return [replace(x, stand_ins=other.stand_ins) for x, other in zip(blocks, others, strict=True)]
+
+
 def _resized(angle: np.ndarray, accepted: np.ndarray) -> np.ndarray:
     factor = np.exp(2.5 * np.minimum(accepted - ACCEPTED, 0.3))
     return np.asarray(np.minimum(angle * factor, np.pi / 2))
@@ -160,15 +172,30 @@ class _Chains:
         return np.asarray(level < middle - max(_STRANDED, 3 * (high - low)))
 
     def _move_rows(self) -> None:
-        prior = self.population.row_priors(self.theta, self.now.z, self.rng)
+        """A step within a bump. Where those are as long as jumps, most give way to blind ones."""
+        now, angle = self.now, self.block.angle
+        prior = self.population.row_priors(self.theta, now.z, self.rng)
         normals = Normals.of(self.stand_ins, *prior)
-        near = normals.pick(draw_bumps(self.now.log_bumps, self.rng))
-        u = self._turned(near.standardise(self.now.z), self.block.angle)
-        moved, jump = self._scored(near.place(u), normals.draw(self.rng))
-        accepted = self._accepts(moved.log_error - self.now.log_error)
-        self.counts["row"] += accepted.mean(axis=0)
+        near = normals.pick(draw_bumps(now.log_bumps, self.rng))
+        z = near.place(self._turned(near.standardise(now.z), angle))
+        share = _BLIND * np.sin(angle) ** 2
+        blind, (redrawn, log_ratio) = self.rng.random(z.shape[1:]) < share, self._redrawn(*prior)
+        moved, jump = self._scored(np.where(blind, redrawn, z), normals.draw(self.rng))
+        log_ratio += moved.log_likelihood - now.log_likelihood
+        accepted = self._accepts(np.where(blind, log_ratio, moved.log_error - now.log_error))
+        self.counts["row"] += (accepted & ~blind).mean(axis=0) / (1 - share)
         self._take(moved, accepted)
         self._jump(jump, 0.0)
+
+    def _redrawn(self, mean: np.ndarray, sd: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Some parameters drawn afresh from the widened group, and the prior's part in the ratio.
+
+        This ignores the stand-ins, so it leads in and out of plateaus that they have missed.
+        """
+        u, lots = (self.now.z - mean) / sd, self.rng.random(self.now.z.shape)
+        some = lots <= np.maximum(lots.min(axis=0), _REDRAWN / len(u))
+        new = np.where(some, self.rng.normal(0, _WIDER, u.shape), u)
+        return mean + sd * new, (u**2 - new**2).sum(axis=0) * (1 - _WIDER**-2) / 2
 
     def _move_participants(self) -> None:
         """Sessions that are much alike can only move together."""

@@ -114,11 +114,11 @@ def _run(
             for index, block in enumerate(blocks)
         ]
         stages = yield note, calls
-        blocks = [stage.block for stage in stages]
         people.add(sweeps[kept], np.concatenate([stage.z for stage in stages], axis=2))
         groups.add(sweeps, np.concatenate([stage.theta for stage in stages], axis=2))
-        if done <= _WARM_UP * budget.sweeps and any(x.stranded.any() for x in stages):
-            blocks = [chains.rescued(stage) for stage in stages]
+        rescuing = done <= _WARM_UP * budget.sweeps and any(x.stranded.any() for x in stages)
+        blocks = chains.swapped([chains.rescued(x) if rescuing else x.block for x in stages])
+        if rescuing:
             people.warm_up = groups.warm_up = done
             continue
         converged, news = _check(named(groups.draws()))
@@ -146,7 +146,7 @@ def _explicable(
 def _block_sizes(rows: int, budget: Budget) -> list[int]:
     """With few people, Python's loop over trials is most of the cost, and chains are near free."""
     count = budget.chains or (32 if rows <= 150 else 16)
-    blocks = min(count // 4, 4) if rows > 1000 else 1 + (count >= 16)
+    blocks = min(count // 4, 4 if rows > 1000 else 2)
     return [len(block) for block in np.array_split(np.arange(count), blocks)]
 
 
