@@ -6,13 +6,15 @@ import numpy as np
 from measure import Row
 from real_people import IOWA, JOBS, load, missing
 
+from ils_experiments.inference.budget import Budget
 from ils_experiments.inference.convergence import summarise
 from ils_experiments.inference.design import pose
-from ils_experiments.inference.hierarchical import sample_posteriors
+from ils_experiments.inference.hierarchical import sample_posterior
 from ils_experiments.inference.layout import Layout
 from ils_experiments.jobs.parallel import Workers
 
 SEEDS, EACH = range(1, 6), 30
+BUDGET = Budget(sweeps=1000, chains=16)  # a tenth of the default, so seeds matter more here
 
 
 def two_studies():
@@ -31,6 +33,7 @@ def row(model, posteriors):
     scores = [-found.left_out.sum() / found.trials.sum() for found in posteriors]
     result = (
         f"{moved:.1%} of the interval, with at least {least:.0f} effective draws; "
+        f"{sum(found.converged for found in posteriors)} of {len(posteriors)} converged; "
         f"new_people_nll {min(scores):.4f} to {max(scores):.4f}"
     )
     return Row(f"{model}: the most that a difference moves", result, "15%", moved <= 0.15)
@@ -41,7 +44,7 @@ def run():
         yield Row("five seeds", reason)
         return
     (context, sample), workers = two_studies(), Workers(JOBS)
-    jobs = [(problem, sample) for problem in pose("all", context) if problem.size]
-    by_seed = [sample_posteriors(jobs, seed, workers) for seed in SEEDS]
-    for (problem, _), *posteriors in zip(jobs, *by_seed, strict=True):
-        yield row(problem.model.name, posteriors)
+    for problem in pose("all", context):
+        if problem.size:
+            posteriors = [sample_posterior(problem, sample, x, workers, BUDGET) for x in SEEDS]
+            yield row(problem.model.name, posteriors)
