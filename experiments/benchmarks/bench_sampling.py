@@ -12,9 +12,15 @@ from ils_experiments import fit
 from ils_experiments.inference.convergence import array_stats, summarise
 
 PEERS, SEEDS = {"numpyro": 3, "stan": 30}, range(3)
-# Maia's centres, then spreads, on which NumPyro and Stan agree.
-MEAN = np.array([[-2.71, -2.70, -1.08, 0.45, 1.23], [0.83, 0.80, 0.54, 0.34, 1.06]])
-SD = np.array([[0.33, 0.20, 0.25, 0.09, 0.45], [0.38, 0.17, 0.20, 0.07, 0.33]])
+# The posterior means and SDs of centres and then spreads, on which NumPyro and Stan agree.
+MEAN = {
+    "Maia": [[-2.71, -2.70, -1.08, 0.45, 1.23], [0.83, 0.80, 0.54, 0.34, 1.06]],
+    "Worthy": [[-0.546, -2.380, -2.418, 0.464, -0.588], [1.769, 0.568, 1.199, 0.376, 1.679]],
+}
+SD = {
+    "Maia": [[0.33, 0.20, 0.25, 0.09, 0.45], [0.38, 0.17, 0.20, 0.07, 0.33]],
+    "Worthy": [[0.389, 0.152, 0.265, 0.079, 0.325], [0.365, 0.143, 0.226, 0.073, 0.320]],
+}
 # Three standard errors of a gap between two runs of 400 effective draws, in posterior SDs.
 MONTE_CARLO = 3 * (2 / 400) ** 0.5
 
@@ -33,10 +39,10 @@ def theirs(python, peer, study):
     return [float(rate) for rate in re.findall(r"(?:least|median) ([\d.]+)", last)]
 
 
-def reference_rows(draws):
+def reference_rows(study, draws):
     for name, found, known in (("means", draws.mean(0), MEAN), ("SDs", draws.std(0), SD)):
-        gap = (np.abs(found - known) / SD).max()
-        case, target = f"Maia: {name} beside the reference", f"{MONTE_CARLO:.2f}"
+        gap = (np.abs(found - known[study]) / SD[study]).max()
+        case, target = f"{study}: {name} beside the reference", f"{MONTE_CARLO:.2f}"
         yield Row(case, f"within {gap:.2f} SD", target, gap <= MONTE_CARLO)
 
 
@@ -45,10 +51,9 @@ def run():
         yield Row("sampling", reason)
         return
     table, _ = load(IOWA).table, array_stats()  # neither side's imports are counted
-    for study in ("Maia", "Worthy"):
+    for study in MEAN:
         draws, seconds = zip(*(ours(table[table["study"] == study], x) for x in SEEDS), strict=True)
-        if study == "Maia":
-            yield from reference_rows(np.concatenate([chain for x in draws for chain in x]))
+        yield from reference_rows(study, np.concatenate([chain for x in draws for chain in x]))
         rate = sum(summarise(x).ess_bulk for x in draws) / sum(seconds)
         rates = {"least": rate.min(), "median": np.median(rate)}
         result = "least {least:.1f}, median {median:.1f}".format(**rates)
