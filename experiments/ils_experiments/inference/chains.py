@@ -8,8 +8,8 @@ Chains run side by side in a block. A sweep makes each of these moves once:
 - each group slides along the model's ridge, if it declares one.
 
 Each move is followed by a fresh proposal for every person, which can jump between their modes, and
-by a Gibbs draw of the groups. A block learns its proposals from its own draws and from everyone's
-modes, between stages that grow longer, and never within one.
+by a Gibbs draw of the groups. Proposals are learned between stages that grow longer, and never
+within one.
 """
 
 from collections import defaultdict
@@ -29,7 +29,8 @@ from ils_experiments.inference.strides import ACCEPTED, Strides
 
 _LESSON = 1200  # the most draws of a person that their stand-in learns from
 _BLIND = 0.8  # the largest share of a person's steps that ignore the stand-in
-_REDRAWN, _WIDER = 1.5, 1.3  # such a step redraws about this many parameters, this much too widely
+_REDRAWN = 1.5  # about how many parameters such a step redraws
+_WIDER = 1.3  # times the group's SD, with which it redraws them
 _STRANDED = 20  # nats
 
 

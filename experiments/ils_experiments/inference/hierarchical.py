@@ -27,8 +27,8 @@ _FAR = 30.0  # the sigmoid is flat long before this
 _WARM_UP = 0.2  # the least share of a chain that is discarded
 _LONGEST_STAGE = 400
 _GROUP_DRAWS = 1000  # the most that are kept of each chain
-_PEOPLE_DRAWS = 1500  # the most that are kept of all chains together
-_FEWEST = 48  # but room for this many of each chain, or people's R-hats would be mostly noise
+_PEOPLE_DRAWS = 1500  # the room for people's draws, over all chains together
+_LEAST_ROOM = 48  # for each chain, or people's R-hats would be mostly noise
 _EVIDENCE_DRAWS, _POINTS_EACH = 512, 4
 
 
@@ -98,7 +98,7 @@ def _run(
     rng: np.random.Generator,
 ) -> Work[_Run]:
     population, count = Population(problem, sample.layout), sum(x.z.shape[1] for x in blocks)
-    groups, people = _Thinned(_GROUP_DRAWS), _Thinned(max(_FEWEST, _PEOPLE_DRAWS // count))
+    groups, people = _Thinned(_GROUP_DRAWS), _Thinned(max(_LEAST_ROOM, _PEOPLE_DRAWS // count))
     named = partial(_named, problem, population, sample.group)
     peaks, next_search = blocks[0].stand_ins, 0
     done, converged, news = 0, False, ""
