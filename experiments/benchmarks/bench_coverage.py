@@ -19,12 +19,13 @@ from ils_experiments.inference.sample import Sample
 from ils_experiments.jobs.parallel import Workers
 from ils_gym import make_task
 
-MODELS, STUDIES = ("q-learning", "pvl-delta", "orl", "vpp"), 40
+# Studies, and sweeps of 8 chains: far less than a real fit gets, to keep this affordable.
+# The slopes of pvl-delta mix slowly and miss in clusters, so it takes more to measure them.
+WORK = {"q-learning": (40, 300), "pvl-delta": (80, 900), "orl": (40, 300), "vpp": (40, 300)}
 GROUPS, EACH, TRIALS, COVARIATES = 3, 10, 60, 2
-BUDGET = Budget(sweeps=300, chains=8)  # far less than a real fit gets, to keep this affordable
 
 
-def study(model, seed):
+def study(model, seed, sweeps):
     """For each kind of quantity, whether each interval holds the true value."""
     task, rng = make_task("ILS/IowaGambling-v0", trials=TRIALS), np.random.default_rng(seed)
     (problem,) = pose(model, Context.of(task))
@@ -44,7 +45,7 @@ def study(model, seed):
     columns = (np.array([x[name] for x in steps]).T.ravel() for name in ("action", "win", "loss"))
     layout = Layout(group, covariates=covariates)
     sample = Sample.from_rows(*columns, np.full(people, TRIALS), layout)
-    found = sample_posterior(problem, sample, seed, Workers(quiet=True), BUDGET)
+    found = sample_posterior(problem, sample, seed, Workers(quiet=True), Budget(sweeps, 8))
 
     def covered(draws, truth):
         summary = summarise(draws)
@@ -74,5 +75,5 @@ def rows(model, studies):
 
 
 def run():
-    for model in MODELS:
-        yield from rows(model, [study(model, seed) for seed in range(STUDIES)])
+    for model, (studies, sweeps) in WORK.items():
+        yield from rows(model, [study(model, seed, sweeps) for seed in range(studies)])
